@@ -1,0 +1,100 @@
+"""Load the generated facts and our judgements, and answer questions about them."""
+
+import json
+import sys
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from cudnn_catalog.model import Member, Port, Release, Symbol, Version
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+
+def _member(field: dict[str, Any]) -> Member:
+    return Member(field["name"], field["type"], tuple(map(_member, field.get("union", ()))))
+
+
+def _symbol(name: str, facts: dict[str, Any], versions: dict[str, Version]) -> Symbol:
+    parameters = (Member(*parameter) for parameter in facts.get("parameters", ()))
+    return Symbol(
+        name=name,
+        kind=facts["kind"],
+        first=versions[facts["first"]],
+        last=versions[facts["last"]],
+        deprecated=versions.get(facts.get("deprecated", "")),
+        type=next((facts[key] for key in ("returns", "type", "enum", "tag") if key in facts), ""),
+        members=(*parameters, *map(_member, facts.get("fields", ()))),
+        values={versions[version]: value for version, value in facts.get("values", {}).items()},
+    )
+
+
+class Catalog:
+    def __init__(self, facts: dict[str, Any], judgements: dict[str, Any]) -> None:
+        versions = {release["version"]: Version.parse(release["version"]) for release in facts["releases"]}
+        self.releases = [
+            Release(versions[r["version"]], r["number"], tuple(r["headers"]), tuple(r["libraries"]))
+            for r in facts["releases"]
+        ]
+        self.symbols = {name: _symbol(name, symbol, versions) for name, symbol in facts["symbols"].items()}
+        self.ports = [Port(**port) for port in judgements["port"]]
+        self.intercepted: dict[str, list[str]] = judgements["intercepted"]
+        self._status_choices: dict[str, str] = judgements["status_on_8"]
+
+    def latest(self, major: int) -> Release:
+        return [release for release in self.releases if release.version.major == major][-1]
+
+    @property
+    def newest(self) -> Release:
+        return self.releases[-1]
+
+    @cached_property
+    def removed(self) -> dict[str, Symbol]:
+        """Every name that the newest release lacks."""
+        return {name: symbol for name, symbol in self.symbols.items() if not symbol.exists_in(self.newest)}
+
+    @cached_property
+    def removed_headers(self) -> list[str]:
+        return sorted({header for release in self.releases for header in release.headers} - set(self.newest.headers))
+
+    def removed_in(self, symbol: Symbol) -> Release:
+        """The first release without a removed name."""
+        return next(release for release in self.releases if release.version > symbol.last)
+
+    def port(self, name: str) -> Port:
+        return next(port for port in self.ports if any(fnmatchcase(name, pattern) for pattern in port.names))
+
+    def functions(self, *releases: Release) -> list[Symbol]:
+        """The functions that any of the releases has."""
+        return [s for s in self.symbols.values() if s.kind == "function" and any(map(s.exists_in, releases))]
+
+    @cached_property
+    def legacy_functions(self) -> list[Symbol]:
+        """All that a cuDNN 7 or 8 program can call."""
+        return self.functions(self.latest(7), self.latest(8))
+
+    def enumerators(self, enum: str, release: Release) -> dict[str, int]:
+        return {
+            symbol.name: symbol.value_in(release)
+            for symbol in self.symbols.values()
+            if symbol.kind == "enumerator" and symbol.type == enum and symbol.exists_in(release)
+        }
+
+    @cached_property
+    def status_on_8(self) -> dict[int, int]:
+        """Each status number of the newest release, as cuDNN 8 numbers it."""
+        old, new = (self.enumerators("cudnnStatus_t", release) for release in (self.latest(8), self.newest))
+        table = {new[name]: old[name] for name in old}
+        table |= {new[name]: old[choice] for name, choice in self._status_choices.items()}
+        return {value: table[value if value in table else value // 1000 * 1000] for value in sorted(new.values())}
+
+
+@cache
+def load() -> Catalog:
+    here = Path(__file__).parent
+    judgements = tomllib.loads((here / "judgements.toml").read_text(encoding="utf-8"))
+    return Catalog(json.loads((here / "facts.json").read_bytes()), judgements)

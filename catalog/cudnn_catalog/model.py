@@ -1,0 +1,70 @@
+"""The records of the catalog."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Kind = Literal["function", "enum", "enumerator", "typedef", "struct", "tag", "macro"]
+
+
+class Version(NamedTuple):
+    major: int
+    minor: int
+    patch: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Version":
+        return cls(*map(int, text.split(".")))
+
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}.{self.patch}"
+
+
+@dataclass(frozen=True)
+class Release:
+    version: Version
+    number: int
+    """What ``CUDNN_VERSION`` expands to."""
+    headers: tuple[str, ...]
+    libraries: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Member:
+    """A parameter of a function, or a field of a struct."""
+
+    name: str
+    type: str
+    union: tuple["Member", ...] = ()
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """A name in cuDNN's headers, as the last release that has it declares it."""
+
+    name: str
+    kind: Kind
+    first: Version
+    last: Version
+    deprecated: Version | None = None
+    type: str = ""
+    """What a function returns, what a typedef stands for, an enumerator's enum, or a struct's tag."""
+    members: tuple[Member, ...] = ()
+    values: dict[Version, int] = field(default_factory=dict, hash=False)
+    """A constant's value, under each release that changed it."""
+
+    def exists_in(self, release: Release) -> bool:
+        return self.first <= release.version <= self.last
+
+    def value_in(self, release: Release) -> int:
+        return self.values[max(version for version in self.values if version <= release.version)]
+
+
+@dataclass(frozen=True)
+class Port:
+    """How to replace some removed names, and what the shim does with them."""
+
+    names: list[str] = field(hash=False)
+    instead: str
+    shim: str
+    steps: str = ""
+    example: str = ""

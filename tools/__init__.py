@@ -1,0 +1,1 @@
+"""Developer commands. Run each from the repository root: ``python -m tools.NAME``."""

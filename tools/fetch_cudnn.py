@@ -1,0 +1,119 @@
+"""Download the real cuDNN releases that the catalog and the tests are held against.
+
+They go to ``.deps/`` (or ``$CUDNN_COMPAT_DEPS``), which git ignores: they are NVIDIA's to distribute.
+"""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+DEPS = Path(os.environ.get("CUDNN_COMPAT_DEPS", Path(__file__).parents[1] / ".deps")).resolve()
+
+
+@dataclass(frozen=True)
+class Download:
+    """One cuDNN package. Its libraries take a gigabyte, so most releases keep only their headers."""
+
+    build: str
+    keep_libraries: bool = False
+
+    @property
+    def version(self) -> str:
+        return self.build.rpartition(".")[0]
+
+    @property
+    def root(self) -> Path:
+        return DEPS / self.version / "nvidia" / "cudnn"
+
+    def library_names(self) -> list[str]:
+        return (DEPS / self.version / "libraries.txt").read_text().split()
+
+
+DOWNLOADS = (
+    Download("7.6.5.32"),
+    Download("8.9.7.29", keep_libraries=True),
+    Download("9.0.0.312", keep_libraries=True),
+    Download("9.1.0.70"),
+    Download("9.14.0.64"),
+    Download("9.19.0.56"),
+    Download("9.29.0.40", keep_libraries=True),
+)
+CUDA_HEADERS = DEPS / "cuda" / "include"
+_CUDA_WHEELS = ("nvidia-cuda-runtime-cu12==12.4.127", "nvidia-cuda-nvcc-cu12==12.4.131")
+_CUBLAS_WHEEL = "nvidia-cublas-cu12==12.4.5.8"
+
+
+@contextmanager
+def _wheel(requirement: str) -> Iterator[zipfile.ZipFile]:
+    with tempfile.TemporaryDirectory() as scratch:
+        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-cache-dir"]
+        subprocess.run([*pip, "--dest", scratch, requirement], check=True)
+        with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
+            yield wheel
+
+
+@contextmanager
+def _staged(folder: Path) -> Iterator[Path]:
+    """Fill a folder under another name, so that an interrupted download never looks complete."""
+    staging = folder.with_name(folder.name + ".partial")
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir(parents=True)
+    yield staging
+    staging.rename(folder)
+
+
+async def _from_conda_forge(download: Download, into: Path) -> list[str]:
+    import rattler
+    from rattler.package_streaming import download_and_extract
+
+    spec = f"cudnn =={download.build}"
+    (records,) = await rattler.Gateway().query(["conda-forge"], ["linux-64"], [spec], recursive=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        await download_and_extract(rattler.Client(), records[0].url, Path(scratch), records[0].sha256)
+        shutil.copytree(Path(scratch, "include"), into / "nvidia" / "cudnn" / "include")
+        return [path.name for path in Path(scratch, "lib").glob("libcudnn*.so.?")]
+
+
+def _from_pypi(download: Download, into: Path) -> list[str]:
+    with _wheel(f"nvidia-cudnn-cu12=={download.build}") as wheel:
+        libraries = [name for name in wheel.namelist() if ".so." in name]
+        headers = [name for name in wheel.namelist() if name.endswith(".h")]
+        wheel.extractall(into, headers + (libraries if download.keep_libraries else []))
+    if download.version.startswith("8."):  # its sub-libraries link cuBLAS from a sibling folder
+        with _wheel(_CUBLAS_WHEEL) as wheel:
+            wheel.extractall(into, [name for name in wheel.namelist() if "/libcublas" in name])
+    return [Path(name).name for name in libraries]
+
+
+def _fetch_cuda_headers(into: Path) -> None:
+    for requirement in _CUDA_WHEELS:
+        with _wheel(requirement) as wheel, tempfile.TemporaryDirectory() as scratch:
+            wheel.extractall(scratch, [name for name in wheel.namelist() if "/include/" in name])
+            shutil.copytree(next(Path(scratch).glob("nvidia/*/include")), into / "include", dirs_exist_ok=True)
+
+
+def main() -> None:
+    for download in DOWNLOADS:
+        if download.root.exists():
+            continue
+        print(f"fetching cuDNN {download.version}", file=sys.stderr)
+        with _staged(DEPS / download.version) as into:
+            on_pypi = not download.version.startswith("7.")
+            libraries = _from_pypi(download, into) if on_pypi else asyncio.run(_from_conda_forge(download, into))
+            (into / "libraries.txt").write_text("\n".join(sorted(libraries)))
+    if not CUDA_HEADERS.exists():
+        print("fetching CUDA's headers", file=sys.stderr)
+        with _staged(CUDA_HEADERS.parent) as into:
+            _fetch_cuda_headers(into)
+
+
+if __name__ == "__main__":
+    main()
