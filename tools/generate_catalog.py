@@ -3,8 +3,11 @@
 import json
 from pathlib import Path
 
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
 from tools import read_headers
-from tools.fetch_cudnn import DOWNLOADS
+from tools.fetch_cudnn import DOWNLOADS, Download
 from tools.read_headers import Facts
 
 TARGET = Path(__file__).parents[1] / "catalog" / "cudnn_catalog" / "facts.json"
@@ -21,6 +24,20 @@ def _merge(known: Facts, facts: Facts, version: str) -> Facts:
     return facts | history
 
 
+def exported_functions(library: Path) -> set[str]:
+    with library.open("rb") as file:
+        table = ELFFile(file).get_section_by_name(".dynsym")
+        assert isinstance(table, SymbolTableSection)
+        defined = (symbol for symbol in table.iter_symbols() if symbol["st_shndx"] != "SHN_UNDEF")
+        return {symbol.name for symbol in defined if symbol["st_info"]["type"] == "STT_FUNC"}
+
+
+def _undeclared_exports(download: Download, declared: dict[str, Facts]) -> list[str]:
+    """cuDNN 8 exports a few functions that no header declares. The drop-in needs those too."""
+    dispatcher = download.root / "lib" / "libcudnn.so.8"
+    return sorted(exported_functions(dispatcher) - set(declared)) if download.version.startswith("8.") else []
+
+
 def render() -> str:
     releases = []
     symbols: dict[str, Facts] = {}
@@ -33,6 +50,7 @@ def render() -> str:
                 "number": declared["CUDNN_VERSION"]["value"],
                 "headers": sorted(header.name for header in include.glob("*.h")),
                 "libraries": download.library_names(),
+                "undeclared": _undeclared_exports(download, declared),
             }
         )
         for name, facts in declared.items():

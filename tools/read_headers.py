@@ -51,7 +51,7 @@ def _parameter(cursor: Cursor) -> list[str]:
     spelling = re.sub(r"\s*\[\w*\]$", " *", kind.spelling) if is_array else kind.spelling
     # A const on the parameter itself is no part of the function's type.
     spelling = re.sub(r"\*const$", "*", spelling) if "*" in spelling else spelling.removeprefix("const ")
-    return [cursor.spelling, spelling]
+    return [cursor.spelling, spelling, *(["array"] if is_array else [])]
 
 
 def _fields(record: Cursor) -> list[Facts]:

@@ -14,13 +14,15 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+_RELEASE_LISTS = ("headers", "libraries", "undeclared")
+
 
 def _member(field: dict[str, Any]) -> Member:
-    return Member(field["name"], field["type"], tuple(map(_member, field.get("union", ()))))
+    return Member(field["name"], field["type"], union=tuple(map(_member, field.get("union", ()))))
 
 
 def _symbol(name: str, facts: dict[str, Any], versions: dict[str, Version]) -> Symbol:
-    parameters = (Member(*parameter) for parameter in facts.get("parameters", ()))
+    parameters = (Member(label, c_type, bool(array)) for label, c_type, *array in facts.get("parameters", ()))
     return Symbol(
         name=name,
         kind=facts["kind"],
@@ -37,7 +39,7 @@ class Catalog:
     def __init__(self, facts: dict[str, Any], judgements: dict[str, Any]) -> None:
         versions = {release["version"]: Version.parse(release["version"]) for release in facts["releases"]}
         self.releases = [
-            Release(versions[r["version"]], r["number"], tuple(r["headers"]), tuple(r["libraries"]))
+            Release(versions[r["version"]], r["number"], *(tuple(r[key]) for key in _RELEASE_LISTS))
             for r in facts["releases"]
         ]
         self.symbols = {name: _symbol(name, symbol, versions) for name, symbol in facts["symbols"].items()}

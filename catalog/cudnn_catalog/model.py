@@ -26,6 +26,8 @@ class Release:
     """What ``CUDNN_VERSION`` expands to."""
     headers: tuple[str, ...]
     libraries: tuple[str, ...]
+    undeclared: tuple[str, ...]
+    """Functions that cuDNN 8 exports and no header declares. Empty for the other releases."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Member:
 
     name: str
     type: str
+    is_array: bool = False
+    """A parameter that is declared with brackets. Its type is then the pointer that it decays to."""
     union: tuple["Member", ...] = ()
 
 

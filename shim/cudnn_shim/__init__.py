@@ -1,0 +1,21 @@
+"""cuDNN's legacy API for Python, on cuDNN 9.
+
+Every function and constant of cuDNN 7.6 and 8.9 is here under its C name. Results are returned, failures are raised,
+and device memory is any array with the CUDA array interface. See docs/python.md.
+"""
+
+from typing import Any
+
+from cudnn_shim.door import namespace
+from cudnn_shim.errors import CudnnError, CudnnNotFoundError, ShimError
+
+__all__ = ["CudnnError", "CudnnNotFoundError", "ShimError", *namespace.names()]  # noqa: PLE0604
+
+
+def __getattr__(name: str) -> Any:
+    value = globals()[name] = namespace.resolve(name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

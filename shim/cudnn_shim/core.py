@@ -1,0 +1,37 @@
+"""The native files that the package carries, and the core among them, loaded."""
+
+import ctypes
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+from cudnn_shim.errors import ShimError
+from cudnn_shim.locate import find_cudnn
+
+PREFIX = "ccompat8_"
+"""Of the core's exports that number statuses as cuDNN 8 does."""
+
+
+def native_folder() -> Path:
+    """The folder with ``lib``, ``include`` and ``link``. An editable install keeps it apart from the sources."""
+    if sys.platform != "linux":
+        raise ShimError("the shim runs on Linux only. On this system, scan and explain work.")
+    for entry in (*sys.modules["cudnn_shim"].__path__, *(Path(entry, "cudnn_shim") for entry in sys.path)):
+        if (folder := Path(entry, "native").absolute()).is_dir():
+            return folder
+    raise ShimError("the shim's libraries are not built. Install the package with pip.")
+
+
+@cache
+def load() -> ctypes.CDLL:
+    core = ctypes.CDLL(str(native_folder() / "lib" / "libcudnn_compat.so"))
+    core.ccompat_offer_library(os.fsencode(find_cudnn().library))
+    core.ccompat_refusal_reason.restype = ctypes.c_char_p
+    return core
+
+
+def refusal_reason(function: str) -> str:
+    """Why the core refused this thread's last call of a function. Empty if it was cuDNN 9 that did."""
+    reason: bytes | None = load().ccompat_refusal_reason(function.encode())
+    return (reason or b"").decode()

@@ -1,0 +1,46 @@
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+set(catalog "${PROJECT_SOURCE_DIR}/catalog")
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+
+file(GLOB generator_inputs codegen/*.py "${catalog}/cudnn_catalog/*.*")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs})
+# The catalog joins sys.path, not PYTHONPATH: pip keeps the build's requirements in that variable.
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -B -c
+          "import runpy, sys; sys.path[:0] = ['.', sys.argv.pop()]; runpy.run_module('codegen', run_name='__main__')"
+          "${generated}" "${catalog}"
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  OUTPUT_VARIABLE drop_in_libraries
+  COMMAND_ERROR_IS_FATAL ANY)
+
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
+add_library(cudnn_compat SHARED ${core_sources} "${generated}/exports.cpp")
+target_include_directories(cudnn_compat PRIVATE core "${generated}")
+target_compile_options(cudnn_compat PRIVATE -Wall -Wextra -Wshadow)
+target_link_libraries(cudnn_compat PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+# nodelete: descriptors and callbacks may outlive a dlclose of the drop-in.
+target_link_options(cudnn_compat PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map" "LINKER:-z,nodelete")
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(cudnn_compat PRIVATE "LINKER:--no-undefined")
+endif()
+set_target_properties(cudnn_compat PROPERTIES CXX_VISIBILITY_PRESET hidden)
+install(TARGETS cudnn_compat DESTINATION cudnn_shim/native/lib)
+
+add_library(drop_in OBJECT "${generated}/drop_in.cpp")
+set_target_properties(drop_in PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# Each is a file of its own: symlinks fail with preloading, ldconfig and direct linking.
+foreach(file IN LISTS drop_in_libraries)
+  string(REGEX REPLACE "^lib(.*)\\.so\\.8$" "\\1" name "${file}")
+  add_library(drop_in_${name} SHARED $<TARGET_OBJECTS:drop_in>)
+  target_link_libraries(drop_in_${name} PRIVATE cudnn_compat)
+  target_link_options(drop_in_${name} PRIVATE "LINKER:--version-script=${generated}/${file}.map")
+  set_target_properties(drop_in_${name} PROPERTIES
+    OUTPUT_NAME "${name}" SUFFIX ".so.8" INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
+  install(TARGETS drop_in_${name} DESTINATION cudnn_shim/native/lib)
+endforeach()
+
+install(DIRECTORY "${generated}/include" DESTINATION cudnn_shim/native)
+install(FILES libcudnn.ld DESTINATION cudnn_shim/native/link RENAME libcudnn.so)

@@ -1,0 +1,140 @@
+#include "call.h"
+
+#include <algorithm>
+
+#include "filters.h"
+#include "tensors.h"
+
+namespace compat {
+namespace {
+
+// cuDNN 8 hands a NULL tensor to cuBLAS, and reports its refusal so. Passing it on would leave the handle unusable.
+void require_data(std::initializer_list<const void*> tensors) {
+  require(std::find(tensors.begin(), tensors.end(), nullptr) == tensors.end(), "the input or output is NULL",
+          CUDNN_STATUS_INTERNAL_ERROR);
+}
+
+}  // namespace
+
+Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, Steps x, Purpose purpose)
+    : handle_(handle), rnn_(descriptor) {
+  require_given(handle, x.descriptors);
+  require(x.count > 0, "seqLength must be positive");
+  std::vector<int>& batches = rnn_.bench().batches();
+  batches.clear();
+  const Tensor first = read_packed(x.descriptors[0]);
+  Tensor step = first;
+  for (int i = 0; i < x.count; ++i) {
+    if (i > 0 && x.descriptors[i] != x.descriptors[i - 1]) step = read_packed(x.descriptors[i]);
+    require(step.type == first.type && step.dims[1] == first.dims[1], "the steps differ in type or width");
+    require(i == 0 || step.dims[0] <= batches.back(), "the batch grows from one step to the next");
+    batches.push_back(step.dims[0]);
+  }
+  require(batches.back() > 0, "the input's descriptors are not set");
+  is_ragged_ = batches.back() != batches.front();
+  set_input(first.type, first.dims[1], batches.front());
+  require(settings_.input_mode == CUDNN_LINEAR_INPUT || settings_.width == settings_.hidden,
+          "with CUDNN_SKIP_INPUT, the input's width must be hiddenSize");
+  if (purpose == Purpose::kRun) use_algorithm(settings_.algo);
+  x_ = rnn_.bench().packed(settings_.type, settings_.width);
+}
+
+Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cudnnRNNDataDescriptor_t x)
+    : handle_(handle), rnn_(descriptor), x_(x) {
+  require_given(handle);
+  const Sequences input = read_sequences(x);
+  set_input(input.type, input.width, input.batch);
+}
+
+void Call::set_input(cudnnDataType_t type, int width, int batch) {
+  settings_ = with_input(rnn_.settings(), type, width);
+  batch_ = batch;
+}
+
+void Call::use_algorithm(cudnnRNNAlgo_t algo) {
+  support(algo == CUDNN_RNN_ALGO_STANDARD || !is_ragged_, "a persistent algorithm needs the same batch at every step");
+  settings_.algo = algo;
+}
+
+void Call::output(const cudnnTensorDescriptor_t* y) {
+  require_given(y);
+  const std::vector<int>& batches = rnn_.bench().batches();
+  Tensor step{};
+  for (size_t i = 0; i < batches.size(); ++i) {
+    if (i == 0 || y[i] != y[i - 1]) step = read_packed(y[i]);
+    require(step.type == settings_.type, "the output and the input differ in type");
+    require(step.dims[0] == batches[i], "the output and the input differ in batch size");
+    require(step.dims[1] == settings_.output_width(), "the output's width does not fit the RNN");
+  }
+  y_ = rnn_.bench().packed(settings_.type, step.dims[1]);
+}
+
+// cuDNN 9 holds the output against the input itself. It has no descriptor for the gradient, so compare that here.
+void Call::output(cudnnRNNDataDescriptor_t y) {
+  require(y != nullptr, "an RNN data descriptor is NULL");
+  if (y_ == nullptr || y_ == y) {
+    y_ = y;
+    return;
+  }
+  auto& [lengths, gradient_lengths] = rnn_.bench().lengths();
+  const Sequences a = read_sequences(y_, &lengths);
+  const Sequences b = read_sequences(y, &gradient_lengths);
+  require(std::tie(a.type, a.layout, a.steps, a.width, lengths) ==
+              std::tie(b.type, b.layout, b.steps, b.width, gradient_lengths),
+          "the output and its gradient differ in shape");
+}
+
+// cuDNN 8 looks at a state's descriptor only when the state is there, and never at its type.
+void Call::check_states(std::initializer_list<State> states, int width) const {
+  for (const State& state : states) {
+    if (state.data == nullptr) continue;
+    const std::array<int, 3> dims = read_packed(state.descriptor).dims;
+    require(dims[0] == settings_.pseudo_layers() && dims[1] == batch_ && dims[2] == width,
+            "a state's shape is not [layers * directions, batch, width]");
+  }
+}
+
+void Call::hidden_states(std::initializer_list<State> states) const { check_states(states, settings_.projection); }
+
+void Call::cell_states(std::initializer_list<State> states) const { check_states(states, settings_.hidden); }
+
+// Only the size counts: any shape and any type will do.
+void Call::weights(cudnnFilterDescriptor_t descriptor, const void* data) {
+  require(data != nullptr, "the weights are NULL");
+  weight_bytes_ = read_filter(descriptor).bytes;
+}
+
+SpaceSizes Call::space_sizes(cudnnForwardMode_t mode) {
+  SpaceSizes sizes{};
+  check(cudnn9().cudnnGetRNNTempSpaceSizes(handle_, rnn_.configured(settings_), mode, x_, &sizes.work, &sizes.reserve));
+  return sizes;
+}
+
+// The three calls pass no devSeqLengths: cuDNN 9 does not need them, so nothing is copied to the device.
+void Call::forward(cudnnForwardMode_t mode, const void* x, const void* hx, const void* cx, const void* w, void* y,
+                   void* hy, void* cy, Space work, Space reserve) {
+  require_data({x, y});
+  Workbench& bench = rnn_.bench();
+  check(cudnn9().cudnnRNNForward(handle_, rnn_.runnable(handle_, settings_, batch_), mode, nullptr, x_, x, y_, y,
+                                 bench.hidden_state(settings_, batch_), hx, hy, bench.cell_state(settings_, batch_), cx,
+                                 cy, weight_bytes_, w, work.bytes, work.data, reserve.bytes, reserve.data));
+}
+
+void Call::backward_data(const void* y, const void* dy, const void* dhy, const void* dcy, const void* w, const void* hx,
+                         const void* cx, void* dx, void* dhx, void* dcx, Space work, Space reserve) {
+  require_data({dx});
+  Workbench& bench = rnn_.bench();
+  check(cudnn9().cudnnRNNBackwardData_v8(handle_, rnn_.runnable(handle_, settings_, batch_), nullptr, y_, y, dy, x_, dx,
+                                         bench.hidden_state(settings_, batch_), hx, dhy, dhx,
+                                         bench.cell_state(settings_, batch_), cx, dcy, dcx, weight_bytes_, w,
+                                         work.bytes, work.data, reserve.bytes, reserve.data));
+}
+
+void Call::backward_weights(const void* x, const void* hx, const void* y, void* dw, Space work, Space reserve) {
+  require_data({x, y});
+  check(cudnn9().cudnnRNNBackwardWeights_v8(handle_, rnn_.configured(settings_), CUDNN_WGRAD_MODE_ADD, nullptr, x_, x,
+                                            rnn_.bench().hidden_state(settings_, batch_), hx, y_, y, weight_bytes_, dw,
+                                            work.bytes, work.data, reserve.bytes, reserve.data));
+}
+
+}  // namespace compat

@@ -1,0 +1,19 @@
+// cuDNN 9's statuses, as a program built for cuDNN 8 must see them.
+#pragma once
+
+#include "api.h"
+
+namespace compat {
+
+cudnnStatus_t status_on_8(cudnnStatus_t status) noexcept;
+
+// For the calls that rank convolution algorithms, each with a status of its own.
+template <class Result>
+cudnnStatus_t ranking_on_8(cudnnStatus_t status, const int* count, Result* results) noexcept {
+  if (status == CUDNN_STATUS_SUCCESS && count != nullptr && results != nullptr) {
+    for (int i = 0; i < *count; ++i) results[i].status = status_on_8(results[i].status);
+  }
+  return status_on_8(status);
+}
+
+}  // namespace compat

@@ -1,0 +1,114 @@
+#include "rnn.h"
+
+#include <mutex>
+#include <shared_mutex>
+#include <unordered_map>
+
+namespace compat {
+
+struct Kept {
+  std::mutex mutex;
+  Settings settings;
+  std::list<Workbench> idle;
+};
+
+namespace {
+
+// Marks a real descriptor whose settings the core keeps. Code that calls cuDNN 9 directly may set a descriptor, or
+// destroy it and get the same address again, without the core's knowing. Either wipes the mark, so stale settings are
+// never used.
+constexpr Clip kLegacyMark = {CUDNN_RNN_CLIP_NONE, CUDNN_NOT_PROPAGATE_NAN, -8907.0625, -8907.0625};
+
+class Table {
+ public:
+  Kept* find(cudnnRNNDescriptor_t descriptor) {
+    const std::shared_lock lock(mutex_);
+    const auto found = kept_.find(descriptor);
+    return found != kept_.end() ? &found->second : nullptr;
+  }
+
+  Kept& find_or_add(cudnnRNNDescriptor_t descriptor) {
+    if (Kept* kept = find(descriptor)) return *kept;
+    const std::unique_lock lock(mutex_);
+    return kept_[descriptor];
+  }
+
+  void erase(cudnnRNNDescriptor_t descriptor) {
+    decltype(kept_)::node_type removed;  // freed after the lock is released
+    const std::unique_lock lock(mutex_);
+    removed = kept_.extract(descriptor);
+  }
+
+ private:
+  std::shared_mutex mutex_;
+  std::unordered_map<cudnnRNNDescriptor_t, Kept> kept_;
+};
+
+Table& table() {
+  static auto* const instance = new Table;  // never destroyed: the caller's static destructors may still call
+  return *instance;
+}
+
+bool is_marked(cudnnRNNDescriptor_t descriptor) { return read_clip(descriptor).fields() == kLegacyMark.fields(); }
+
+}  // namespace
+
+std::optional<Settings> legacy_settings(cudnnRNNDescriptor_t descriptor) {
+  Kept* kept = table().find(descriptor);
+  if (kept == nullptr) return std::nullopt;
+  const std::lock_guard lock(kept->mutex);
+  return is_marked(descriptor) ? std::optional(kept->settings) : std::nullopt;
+}
+
+Settings settings_of(cudnnRNNDescriptor_t descriptor) {
+  require(descriptor != nullptr, "the RNN descriptor is NULL");
+  const std::optional<Settings> kept = legacy_settings(descriptor);
+  return kept ? *kept : read_settings(descriptor);
+}
+
+void store_settings(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
+  require(descriptor != nullptr, "the RNN descriptor is NULL");
+  if (settings.knows_input()) {
+    // Setting it again would throw away what cudnnBuildRNNDynamic built.
+    Settings current = read_settings(descriptor);
+    current.clip = settings.clip;
+    if (current == settings) {
+      write_clip(descriptor, settings.clip);
+    } else {
+      write_settings(descriptor, settings);
+    }
+    return;
+  }
+  Kept& kept = table().find_or_add(descriptor);
+  const std::lock_guard lock(kept.mutex);
+  write_clip(descriptor, kLegacyMark);
+  kept.settings = settings;
+}
+
+void forget(cudnnRNNDescriptor_t descriptor) { table().erase(descriptor); }
+
+Rnn::Rnn(cudnnRNNDescriptor_t descriptor)
+    : descriptor_(descriptor), settings_(settings_of(descriptor)), kept_(table().find_or_add(descriptor)) {
+  const std::lock_guard lock(kept_.mutex);
+  if (kept_.idle.empty()) kept_.idle.emplace_back();
+  bench_.splice(bench_.begin(), kept_.idle, kept_.idle.begin());
+}
+
+Rnn::~Rnn() {
+  const std::lock_guard lock(kept_.mutex);
+  kept_.idle.splice(kept_.idle.begin(), bench_);
+}
+
+cudnnRNNDescriptor_t Rnn::configured(const Settings& wanted) {
+  return wanted == settings_ ? descriptor_ : bench().rnn(wanted);
+}
+
+cudnnRNNDescriptor_t Rnn::runnable(cudnnHandle_t handle, Settings wanted, int batch) {
+  if (wanted.algo != CUDNN_RNN_ALGO_PERSIST_DYNAMIC || wanted == settings_) return configured(wanted);
+  require(wanted.plan_batch > 0, "the dynamic algorithm needs cudnnSetPersistentRNNPlan", CUDNN_STATUS_INVALID_VALUE);
+  // cuDNN 8 does not hold a call against its plan: it launches a kernel built for other sizes. Build the right one.
+  wanted.plan_batch = batch;
+  return bench().built_rnn(handle, wanted);
+}
+
+}  // namespace compat

@@ -1,0 +1,49 @@
+// The caller's RNN descriptor, which is a real one of cuDNN 9's, and what the core keeps beside it.
+//
+// After cudnnSetRNNDescriptor_v8 the real descriptor holds every setting, and calls use it as it is. After a legacy
+// setter it cannot, because the input is not known. The core then keeps the settings, and each call runs on a stand-in
+// that is configured for that call's input.
+#pragma once
+
+#include <list>
+#include <optional>
+
+#include "settings.h"
+#include "workbench.h"
+
+namespace compat {
+
+// The settings that the core keeps for a descriptor, if a legacy setter was the last to set it.
+std::optional<Settings> legacy_settings(cudnnRNNDescriptor_t descriptor);
+// The settings of any descriptor. Refuses NULL.
+Settings settings_of(cudnnRNNDescriptor_t descriptor);
+void store_settings(cudnnRNNDescriptor_t descriptor, const Settings& settings);
+// Frees all that the core keeps for a descriptor.
+void forget(cudnnRNNDescriptor_t descriptor);
+
+struct Kept;
+
+// A descriptor during one call. Calls that run at once each get a workbench of their own.
+class Rnn {
+ public:
+  explicit Rnn(cudnnRNNDescriptor_t descriptor);
+  Rnn(const Rnn&) = delete;
+  Rnn& operator=(const Rnn&) = delete;
+  ~Rnn();
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  Workbench& bench() { return bench_.front(); }
+
+  // The descriptor to give to cuDNN 9, for settings that with_input() has completed.
+  cudnnRNNDescriptor_t configured(const Settings& wanted);
+  // The same, for a forward or backward data call, which needs a plan if the algorithm is dynamic.
+  cudnnRNNDescriptor_t runnable(cudnnHandle_t handle, Settings wanted, int batch);
+
+ private:
+  cudnnRNNDescriptor_t descriptor_;
+  Settings settings_;
+  Kept& kept_;
+  std::list<Workbench> bench_;  // a list of one, because splicing allocates nothing
+};
+
+}  // namespace compat

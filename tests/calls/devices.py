@@ -1,0 +1,61 @@
+"""Where the table's buffers live: on a GPU, or nowhere."""
+
+import ctypes
+
+import numpy as np
+
+from tests.calls.arguments import SPACE_BYTES
+from tests.calls.scene import DOUBLE, HALF
+
+_RESULTS = ["y", "hy", "cy", "dx", "dhx", "dcx", "dw"]
+_TENSORS = [*_RESULTS, "x", "hx", "cx", "w", "dy", "dhy", "dcy", "spare"]
+_ALIASES = {"weightSpace": "w", "dweightSpace": "dw", "workspace": "workSpace"}
+_SLOT_BYTES = 1 << 16
+
+
+class NoDevice:
+    """A blank handle and addresses that lead nowhere. cuDNN checks its arguments before it touches either."""
+
+    def __init__(self, api):
+        self._blank = ctypes.create_string_buffer(1 << 16)
+        self.handle = ctypes.addressof(self._blank)
+        self._tensors, self._spaces = 1 << 40, 1 << 41
+
+    def buffer(self, name):
+        name = _ALIASES.get(name, name)
+        if name in _TENSORS:
+            return self._tensors + _TENSORS.index(name) * _SLOT_BYTES
+        return self._spaces + ["workSpace", "reserveSpace"].index(name) * SPACE_BYTES
+
+    def reset(self, dtype):
+        pass
+
+    def checksums(self, dtype):
+        return None
+
+
+class Gpu(NoDevice):
+    def __init__(self, api):
+        import cupy
+
+        self._tensor_memory = cupy.cuda.alloc(len(_TENSORS) * _SLOT_BYTES)
+        self._space_memory = cupy.cuda.alloc(2 * SPACE_BYTES)
+        self._tensors, self._spaces = self._tensor_memory.ptr, self._space_memory.ptr
+        handle = ctypes.c_void_p()
+        assert api.cudnnCreate(ctypes.byref(handle)) == 0
+        self.handle = handle.value
+
+    def reset(self, dtype):
+        element = np.dtype({DOUBLE: "f8", HALF: "f2"}.get(dtype, "f4"))
+        shape = len(_TENSORS), _SLOT_BYTES // element.itemsize
+        self._before = np.random.default_rng(0).uniform(-0.5, 0.5, shape).astype(element)
+        self._tensor_memory.copy_from_host(self._before.ctypes.data, self._before.nbytes)
+        self._space_memory.memset(0, 2 * SPACE_BYTES)
+
+    def checksums(self, dtype):
+        """A norm of the change to each result, weighted by position so that misplaced values show."""
+        after = np.empty_like(self._before)
+        self._tensor_memory.copy_to_host(after.ctypes.data, after.nbytes)  # raises after a device fault
+        change = (after.astype("f8") - self._before)[: len(_RESULTS)]
+        weights = 1 + np.arange(change.shape[1]) % 11
+        return [float(f"{norm:.5g}") for norm in np.linalg.norm(change * weights, axis=1)]
