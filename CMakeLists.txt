@@ -9,3 +9,5 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   add_subdirectory(shim/native)
 endif()
+
+install(DIRECTORY fixtures/recordings/ DESTINATION cudnn_harness FILES_MATCHING PATTERN "*.zip")

@@ -1,0 +1,1 @@
+"""The command line: arguments and printing. The logic is in the other packages."""

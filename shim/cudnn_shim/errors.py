@@ -39,7 +39,9 @@ def _class_name(status_name: str) -> str:
 def status_errors() -> dict[int, type[CudnnError]]:
     catalog = cudnn_catalog.load()
     return {
-        status: type(_class_name(name), (CudnnError,), {"status": status, "status_name": name, "__module__": "cudnn_shim"})
+        status: type(
+            _class_name(name), (CudnnError,), {"status": status, "status_name": name, "__module__": "cudnn_shim"}
+        )
         for name, status in catalog.enumerators("cudnnStatus_t", catalog.latest(8)).items()
         if status != 0
     }

@@ -28,8 +28,11 @@ _NULL = {"NULL": lambda scene: None}
 
 def is_output(parameter):
     is_array = parameter.type == "cudnnAlgorithmPerformance_t *"
-    return parameter.type.endswith("*") and not is_array and not parameter.type.startswith(("const", "void *")) or (
-        parameter.type == "void **"
+    return (
+        parameter.type.endswith("*")
+        and not is_array
+        and not parameter.type.startswith(("const", "void *"))
+        or (parameter.type == "void **")
     )
 
 
@@ -181,7 +184,11 @@ def _odd_numbers(parameter):
     if parameter.type == "size_t":
         return [0, 1, 8, 100]
     if parameter.type in ("double", "float"):
-        return [-1.0, 0.0, 0.5, 9.0, math.inf, math.nan] if parameter.name != "findIntensity" else [-200.0, -0.01, 0.0, 2.0]
+        return (
+            [-1.0, 0.0, 0.5, 9.0, math.inf, math.nan]
+            if parameter.name != "findIntensity"
+            else [-200.0, -0.01, 0.0, 2.0]
+        )
     if parameter.name.startswith("number"):
         return [-1, 0, 1]
     if parameter.name == "seqLength":

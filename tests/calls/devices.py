@@ -27,6 +27,9 @@ class NoDevice:
             return self._tensors + _TENSORS.index(name) * _SLOT_BYTES
         return self._spaces + ["workSpace", "reserveSpace"].index(name) * SPACE_BYTES
 
+    def renew_handle(self):
+        return self.handle
+
     def reset(self, dtype):
         pass
 
@@ -38,12 +41,19 @@ class Gpu(NoDevice):
     def __init__(self, api):
         import cupy
 
+        self._synchronize = cupy.cuda.runtime.deviceSynchronize
         self._tensor_memory = cupy.cuda.alloc(len(_TENSORS) * _SLOT_BYTES)
         self._space_memory = cupy.cuda.alloc(2 * SPACE_BYTES)
         self._tensors, self._spaces = self._tensor_memory.ptr, self._space_memory.ptr
+        self._api = api
+        self.renew_handle()
+
+    def renew_handle(self):
+        """A call that fails half-way can leave cuDNN 8's handle on one of its inner streams."""
         handle = ctypes.c_void_p()
-        assert api.cudnnCreate(ctypes.byref(handle)) == 0
+        assert self._api.cudnnCreate(ctypes.byref(handle)) == 0
         self.handle = handle.value
+        return self.handle
 
     def reset(self, dtype):
         element = np.dtype({DOUBLE: "f8", HALF: "f2"}.get(dtype, "f4"))
@@ -51,11 +61,13 @@ class Gpu(NoDevice):
         self._before = np.random.default_rng(0).uniform(-0.5, 0.5, shape).astype(element)
         self._tensor_memory.copy_from_host(self._before.ctypes.data, self._before.nbytes)
         self._space_memory.memset(0, 2 * SPACE_BYTES)
+        self._synchronize()
 
     def checksums(self, dtype):
         """A norm of the change to each result, weighted by position so that misplaced values show."""
         after = np.empty_like(self._before)
-        self._tensor_memory.copy_to_host(after.ctypes.data, after.nbytes)  # raises after a device fault
+        self._synchronize()  # raises after a device fault
+        self._tensor_memory.copy_to_host(after.ctypes.data, after.nbytes)
         change = (after.astype("f8") - self._before)[: len(_RESULTS)]
         weights = 1 + np.arange(change.shape[1]) % 11
         return [float(f"{norm:.5g}") for norm in np.linalg.norm(change * weights, axis=1)]

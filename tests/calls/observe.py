@@ -11,6 +11,7 @@ _GETTERS = (
     "cudnnGetRNNDescriptor_v6 cudnnGetRNNDescriptor_v8 cudnnGetRNNMatrixMathType cudnnGetRNNBiasMode "
     "cudnnGetRNNPaddingMode cudnnGetRNNProjectionLayers cudnnRNNGetClip cudnnRNNGetClip_v8"
 ).split()
+DEVICE_FAILURES = (4, 8)  # INTERNAL_ERROR, EXECUTION_FAILED
 _UNTOUCHED_WORD = ctypes.c_size_t(UNTOUCHED).value
 
 
@@ -40,7 +41,7 @@ def _shown(scene, function, parameter, cell):
         return cell.value and cell.value - scene.weights_at
     if parameter.type == "cudnnAlgorithmDescriptor_t *" and cell.value:
         return _named(scene, "cudnnGetAlgorithmDescriptor", algoDesc=cell.value)
-    is_space = any(word in function.name for word in ("Workspace", "Reserve", "TempSpace", "MaxCount"))
+    is_space = any(word in function.name for word in ("Workspace", "Reserve", "TempSpace", "MaxCount", "Find"))
     if is_space or isinstance(cell, ctypes.c_void_p):  # sizes, counts and addresses are each version's own
         return bool(cell.value)
     return cell.value if math.isfinite(cell.value) else str(cell.value)
@@ -59,8 +60,13 @@ def _filter(scene, descriptor):
 
 def _search_results(scene, values):
     count = values["returnedAlgoCount"].value
-    results = [_named(scene, "cudnnGetAlgorithmPerformance", algoPerf=result) for result in values["perfResults"][:count]]
-    return [count, [[algorithm, status, time > 0, memory] for _, algorithm, status, time, memory in results]]
+    results = [
+        _named(scene, "cudnnGetAlgorithmPerformance", algoPerf=result) for result in values["perfResults"][:count]
+    ]
+    times = [time for *_, time, _memory in results]
+    # Which algorithm wins, and how many variants of it are tried, is each library's own affair.
+    usable = all(algorithm[1] in range(4) and status == 0 and memory > 0 for _, algorithm, status, _, memory in results)
+    return [0 < count <= values["requestedAlgoCount"], usable, times == sorted(times) and min(times) > 0]
 
 
 def _effects(scene, function, values, status):
@@ -101,14 +107,18 @@ def observe(api, device, row):
     if computes:
         device.reset(row.setup.dtype)
         for earlier in _earlier_passes(row.function.name):
-            _call(scene, symbols[earlier], {})
+            if _call(scene, symbols[earlier], {})[0] in DEVICE_FAILURES:
+                scene.handle = device.renew_handle()
     status, values = _call(scene, row.function, row.changes)
+    if computes and status in DEVICE_FAILURES:
+        device.renew_handle()
     scene.weights_at = values.get("w") or values.get("weightSpace") or 0
     seen = {"status": status}
     if status == 0 and (outputs := _outputs(scene, row.function, values)):
         seen["outputs"] = outputs
     if effects := _effects(scene, row.function, values, status):
         seen["effects"] = effects
-    if computes and (sums := device.checksums(row.setup.dtype)) and status == 0 and row.setup.dtype == FLOAT:
+    sums = computes and device.checksums(row.setup.dtype)
+    if sums and status == 0 and row.setup.dtype == FLOAT and not row.function.name.startswith("cudnnFind"):
         seen["sums"] = sums
     return seen

@@ -85,6 +85,7 @@ SETUPS = {
     "dynamic, no plan": Setup(algo=DYNAMIC),
     "dynamic": Setup(algo=DYNAMIC, plan_batch=3),
     "dynamic, plan for another batch": Setup(algo=DYNAMIC, plan_batch=5),
+    "dynamic, set again after the plan": Setup(setter="v6 then plan then v6", algo=DYNAMIC),
     "dynamic, v8": Setup(setter="v8", algo=DYNAMIC, plan_batch=3),
 }
 
@@ -162,6 +163,8 @@ def all_rows():
     rows = []
     for function in catalog.functions(catalog.latest(8)):
         mixes = any(parameter.name == "rnnDesc" for parameter in function.members) and len(function.members) > 1
+        if function.name.startswith("cudnnCnn"):  # no arguments to vary, and 600 MB of cuDNN 8 to load
+            continue
         if function.name in catalog.removed:
             rows += _rows_of(function, survives=False)
         elif mixes:

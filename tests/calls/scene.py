@@ -4,6 +4,8 @@ import ctypes
 import math
 from dataclasses import dataclass
 
+from cudnn_shim.prototypes import c_type
+
 FLOAT, DOUBLE, HALF, INT8, INT32, BFLOAT16 = 0, 1, 2, 3, 4, 9
 RELU, TANH, LSTM, GRU = range(4)
 STANDARD, STATIC, DYNAMIC, SMALL_H = range(4)
@@ -26,7 +28,7 @@ def packed_strides(dims):
 
 @dataclass(frozen=True)
 class Setup:
-    setter: str = "v6"  # or "v8", "v8 then v6", "v6 then v8", "none"
+    setter: str = "v6"  # or "v8", "plan", "none", or several of them joined by " then "
     cell: int = LSTM
     algo: int = STANDARD
     hidden: int = 8
@@ -86,6 +88,8 @@ class Scene:
                 types = s.dtype if s.v8_dtype < 0 else s.v8_dtype, s.precision, s.math
                 sizes = s.v8_width or s.width, s.hidden, self.out, s.layers
                 api.cudnnSetRNNDescriptor_v8(rnn, *modes, *types, *sizes, None, s.padding)
+            elif setter == "plan":
+                api.cudnnSetPersistentRNNPlan(rnn, self.plan(self.batch))
             if s.clip and s.setter.startswith(setter):
                 api.cudnnRNNSetClip(handle, rnn, 1, 1, -s.clip, s.clip)
         if s.plan_batch:
@@ -153,8 +157,6 @@ class Scene:
 
     @staticmethod
     def algorithm_value(value):
-        from cudnn_shim.prototypes import c_type
-
         algorithm = c_type("cudnnAlgorithm_t")()
         algorithm.algo.RNNAlgo = value
         return algorithm

@@ -29,7 +29,9 @@ def _integer(value: Any, kind: Any, name: str) -> int:
 def _host_number(function: Symbol, name: str, values: Mapping[str, Any]) -> bytes:
     if name == "paddingFill":
         return struct.pack(struct_format(values["dataType"]), values[name])
-    tensor = next((values[p.name] for p in function.members if p.type == "cudnnTensorDescriptor_t" and values[p.name]), 0)
+    tensor = next(
+        (values[p.name] for p in function.members if p.type == "cudnnTensorDescriptor_t" and values[p.name]), 0
+    )
     code = struct_format(raw.tensor_contents(tensor).data_type) if tensor else "f"
     # A scaling factor is a double for double tensors, and a float for all others.
     return struct.pack(code if name == "valuePtr" or code == "d" else "f", values[name])

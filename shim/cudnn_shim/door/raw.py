@@ -44,7 +44,9 @@ class Contents(NamedTuple):
 def tensor_contents(descriptor: int) -> Contents:
     data_type, rank = ctypes.c_int(), ctypes.c_int()
     dims, strides = (ctypes.c_int * _MAX_RANK)(), (ctypes.c_int * _MAX_RANK)()
-    call("cudnnGetTensorNdDescriptor", descriptor, _MAX_RANK, ctypes.byref(data_type), ctypes.byref(rank), dims, strides)
+    call(
+        "cudnnGetTensorNdDescriptor", descriptor, _MAX_RANK, ctypes.byref(data_type), ctypes.byref(rank), dims, strides
+    )
     return Contents(data_type.value, dims[: max(rank.value, 1)])
 
 

@@ -30,12 +30,14 @@ Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, Steps x, Purpo
     require(i == 0 || step.dims[0] <= batches.back(), "the batch grows from one step to the next");
     batches.push_back(step.dims[0]);
   }
-  require(batches.back() > 0, "the input's descriptors are not set");
+  const bool is_unset = batches.back() == 0;
+  require(!is_unset || purpose == Purpose::kSize, "the input's descriptors are not set");
+  if (is_unset) batches.assign(x.count, 1);
   is_ragged_ = batches.back() != batches.front();
-  set_input(first.type, first.dims[1], batches.front());
+  set_input(first.type, std::max(first.dims[1], 1), batches.front());
   require(settings_.input_mode == CUDNN_LINEAR_INPUT || settings_.width == settings_.hidden,
           "with CUDNN_SKIP_INPUT, the input's width must be hiddenSize");
-  if (purpose == Purpose::kRun) use_algorithm(settings_.algo);
+  if (purpose != Purpose::kSearch) use_algorithm(settings_.algo);
   x_ = rnn_.bench().packed(settings_.type, settings_.width);
 }
 

@@ -28,8 +28,11 @@ struct SpaceSizes {
   size_t reserve;
 };
 
-// Whether a call is part of a search, which tries every algorithm and so does not care about the descriptor's own.
-enum class Purpose : uint8_t { kRun, kSearch };
+enum class Purpose : uint8_t {
+  kRun,
+  kSearch,  // tries every algorithm, so the descriptor's own need not fit
+  kSize,    // cuDNN 8 answers a size query even about descriptors that were never set
+};
 
 class Call {
  public:

@@ -8,11 +8,11 @@ namespace {
 
 // These calls show no input, so cuDNN 8 refuses them too.
 void require_input_known(cudnnRNNDescriptor_t descriptor) {
-  require(!legacy_settings(descriptor), "this call needs a descriptor set by cudnnSetRNNDescriptor_v8",
+  require(settings_of(descriptor).knows_input(), "this call needs a descriptor set by cudnnSetRNNDescriptor_v8",
           CUDNN_STATUS_NOT_INITIALIZED);
 }
 
-enum class Needs : uint8_t { kPlan, kNoPlan };
+enum class Needs : uint8_t { kPlan, kNoPlan, kSizes };
 
 template <class Body>
 void with_real_descriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cudnnRNNDataDescriptor_t x,
@@ -24,7 +24,10 @@ void with_real_descriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor,
   require_given(handle);
   Rnn rnn(descriptor);
   const Sequences input = read_sequences(x);
-  const Settings wanted = with_input(rnn.settings(), input.type, input.width);
+  Settings wanted = rnn.settings();
+  // cuDNN 8 gives sizes even where the math precision would stop the call.
+  if (needs == Needs::kSizes && !precision_fits(wanted.precision, input.type)) wanted.precision = input.type;
+  wanted = with_input(wanted, input.type, input.width);
   check(body(needs == Needs::kPlan ? rnn.runnable(handle, wanted, input.batch) : rnn.configured(wanted)));
 }
 
@@ -60,6 +63,7 @@ void impl::cudnnGetRNNWeightParams(cudnnHandle_t handle, cudnnRNNDescriptor_t rn
                                    size_t weightSpaceSize, const void* weightSpace, int32_t linLayerID,
                                    cudnnTensorDescriptor_t mDesc, void** mAddr, cudnnTensorDescriptor_t bDesc,
                                    void** bAddr) {
+  require(pseudoLayer < settings_of(rnnDesc).pseudo_layers(), "pseudoLayer is out of range");
   require_input_known(rnnDesc);
   check(cudnn9().cudnnGetRNNWeightParams(handle, rnnDesc, pseudoLayer, weightSpaceSize, weightSpace, linLayerID, mDesc,
                                          mAddr, bDesc, bAddr));
@@ -67,7 +71,7 @@ void impl::cudnnGetRNNWeightParams(cudnnHandle_t handle, cudnnRNNDescriptor_t rn
 
 void impl::cudnnGetRNNTempSpaceSizes(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, cudnnForwardMode_t fwdMode,
                                      cudnnRNNDataDescriptor_t xDesc, size_t* workSpaceSize, size_t* reserveSpaceSize) {
-  with_real_descriptor(handle, rnnDesc, xDesc, Needs::kNoPlan, [&](cudnnRNNDescriptor_t real) {
+  with_real_descriptor(handle, rnnDesc, xDesc, Needs::kSizes, [&](cudnnRNNDescriptor_t real) {
     return cudnn9().cudnnGetRNNTempSpaceSizes(handle, real, fwdMode, xDesc, workSpaceSize, reserveSpaceSize);
   });
 }

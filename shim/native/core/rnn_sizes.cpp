@@ -10,7 +10,7 @@ namespace compat {
 void impl::cudnnGetRNNWorkspaceSize(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, int seqLength,
                                     const cudnnTensorDescriptor_t* xDesc, size_t* sizeInBytes) {
   require_given(sizeInBytes);
-  Call call(handle, rnnDesc, Steps{seqLength, xDesc});
+  Call call(handle, rnnDesc, Steps{seqLength, xDesc}, Purpose::kSize);
   // The legacy API has one size for both modes.
   *sizeInBytes =
       std::max(call.space_sizes(CUDNN_FWD_MODE_INFERENCE).work, call.space_sizes(CUDNN_FWD_MODE_TRAINING).work);
@@ -19,7 +19,8 @@ void impl::cudnnGetRNNWorkspaceSize(cudnnHandle_t handle, cudnnRNNDescriptor_t r
 void impl::cudnnGetRNNTrainingReserveSize(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, int seqLength,
                                           const cudnnTensorDescriptor_t* xDesc, size_t* sizeInBytes) {
   require_given(sizeInBytes);
-  *sizeInBytes = Call(handle, rnnDesc, Steps{seqLength, xDesc}).space_sizes(CUDNN_FWD_MODE_TRAINING).reserve;
+  *sizeInBytes =
+      Call(handle, rnnDesc, Steps{seqLength, xDesc}, Purpose::kSize).space_sizes(CUDNN_FWD_MODE_TRAINING).reserve;
 }
 
 }  // namespace compat

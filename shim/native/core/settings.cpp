@@ -14,8 +14,7 @@ Settings with_input(Settings settings, cudnnDataType_t type, int width) {
   require(settings.hidden > 0, "the RNN descriptor is not set", CUDNN_STATUS_INTERNAL_ERROR);
   require_input_fits(settings, type, width);
   element_bytes(type);
-  support(settings.precision == type || (type == CUDNN_DATA_HALF && settings.precision == CUDNN_DATA_FLOAT),
-          "the data type does not fit the math precision");
+  support(precision_fits(settings.precision, type), "the data type does not fit the math precision");
   settings.type = type;
   settings.width = width;
   return settings;

@@ -54,6 +54,10 @@ struct Settings {
   bool operator==(const Settings& other) const { return fields() == other.fields(); }
 };
 
+inline bool precision_fits(cudnnDataType_t precision, cudnnDataType_t type) {
+  return precision == type || (type == CUDNN_DATA_HALF && precision == CUDNN_DATA_FLOAT);
+}
+
 // Refuses an input other than the one that the settings already know, if they know one.
 void require_input_fits(const Settings& settings, cudnnDataType_t type, int width);
 

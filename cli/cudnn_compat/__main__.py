@@ -1,0 +1,5 @@
+import sys
+
+from cudnn_compat.main import main
+
+sys.exit(main())

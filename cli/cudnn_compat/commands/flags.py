@@ -1,0 +1,32 @@
+"""``cudnn-compat flags``"""
+
+import argparse
+import shlex
+
+from cudnn_compat.terminal import Exit, fail, note
+from cudnn_shim.core import native_folder
+from cudnn_shim.errors import ShimError
+from cudnn_shim.flags import compile_flags, link_flags
+from cudnn_shim.locate import find_cudnn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cflags", action="store_true", help="only the flags for compiling")
+    parser.add_argument("--libs", action="store_true", help="only the flags for linking")
+
+
+def run(options: argparse.Namespace) -> Exit:
+    both = options.cflags == options.libs
+    try:
+        native_folder()  # says so first if the shim does not run on this system
+        cudnn = find_cudnn()
+        flags = compile_flags(cudnn) if both or options.cflags else []
+        flags += link_flags(cudnn) if both or options.libs else []
+    except ShimError as error:
+        return fail(error)
+    # $(...) splits at spaces and keeps quotes, so quote only what it would break anyway.
+    words = [shlex.quote(flag) if any(map(str.isspace, flag)) else flag for flag in flags]
+    if words != flags:
+        note('a path holds a space, which $(...) would split. Use the flags in a Makefile, or with eval "...".')
+    print(*words)
+    return Exit.OK

@@ -1,0 +1,45 @@
+"""What every command shares: exit statuses, errors, and text that is safe to print."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from functools import partial
+
+
+class Exit(IntEnum):
+    OK = 0
+    FINDINGS = 1
+    FAILED = 2
+
+
+def printable(text: str) -> str:
+    """A file name or a line of source with its control characters spelt out, so that it cannot drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def note(message: object) -> None:
+    print("cudnn-compat:", "\n".join(map(printable, str(message).split("\n"))), file=sys.stderr)
+
+
+def fail(error: object) -> Exit:
+    note(error)
+    return Exit.FAILED
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int], Callable[[], None]]]:
+    """Gives the function that starts a bar. Bars show only where standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _title, _total: lambda: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bars:
+        yield lambda title, total: partial(bars.advance, bars.add_task(escape(printable(title)), total=total))

@@ -1,0 +1,2 @@
+class HarnessError(RuntimeError):
+    """The comparison could not be made. The message names the cause."""

@@ -1,0 +1,78 @@
+"""What one library computed for each case, and the file that holds it. docs/verify.md describes the format."""
+
+import hashlib
+import json
+import math
+import tempfile
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cudnn_harness.errors import HarnessError
+
+FORMAT = 1
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass
+class Result:
+    fingerprint: str
+    """Of the case and its inputs. Results are comparable only if this is the same."""
+    arrays: Arrays = field(default_factory=dict)
+    failure: str = ""
+    """Where a call failed: the status, by cuDNN 8's name for it, and the function."""
+
+
+@dataclass
+class Recording:
+    about: dict[str, Any]
+    """The library's version, the GPU and the driver."""
+    results: dict[str, Result]
+
+
+def fingerprint(case: object, inputs: Arrays) -> str:
+    """A case's settings count only where they differ from their defaults, so a new setting spoils no recording."""
+    settings = {key: value for key, value in vars(case).items() if value != getattr(type(case), key, None)}
+    contents = b"".join(inputs[name].tobytes() for name in sorted(inputs))
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode() + contents).hexdigest()[:16]
+
+
+def save(recording: Recording, path: Path) -> None:
+    cases, data = {}, bytearray()
+    for name, result in recording.results.items():
+        arrays = {}
+        for label, array in result.arrays.items():
+            arrays[label] = {"dtype": array.dtype.str, "shape": array.shape, "offset": len(data)}
+            data += array.tobytes()
+        cases[name] = {"fingerprint": result.fingerprint, "failure": result.failure, "arrays": arrays}
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("index.json", json.dumps({"format": FORMAT, "about": recording.about, "cases": cases}))
+            archive.writestr("arrays.bin", data)
+        draft.replace(path)
+
+
+def _array(data: bytes, entry: dict[str, Any]) -> NDArray[Any]:
+    return np.frombuffer(data, entry["dtype"], math.prod(entry["shape"]), entry["offset"]).reshape(entry["shape"])
+
+
+def load(path: Path) -> Recording:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            index = json.loads(archive.read("index.json"))
+            if index["format"] != FORMAT:
+                raise HarnessError(f"{path} has format {index['format']}, which needs a later cudnn-compat.")
+            data = archive.read("arrays.bin")
+        results = {
+            name: Result(case["fingerprint"], {k: _array(data, v) for k, v in case["arrays"].items()}, case["failure"])
+            for name, case in index["cases"].items()
+        }
+        return Recording(dict(index["about"]), results)
+    except (OSError, zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, AttributeError) as error:
+        raise HarnessError(f"cannot read the recording {path}: {error}") from error

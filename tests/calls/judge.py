@@ -1,0 +1,53 @@
+"""Hold the shim's answers against real cuDNN 8's."""
+
+import json
+import re
+
+import pytest
+
+from tests.calls.observe import DEVICE_FAILURES
+
+NOT_SUPPORTED = 9
+
+# Where the shim answers otherwise: the rows, the statuses that it may give, and why. docs/shim.md lists the same.
+DEVIATIONS = [
+    (r": bfloat16$", {0, NOT_SUPPORTED}, "cuDNN 9's own setters take bfloat16, and its own calls run it"),
+    (r": packed, empty sequence$", {3}, "later releases of cuDNN 9 refuse to set such a data descriptor"),
+    (r": dynamic, plan for ", {0}, "cuDNN 8 launches a kernel built for other sizes; the shim builds the right one"),
+]
+
+
+def load(path):
+    return json.loads(path.read_text())["calls"]
+
+
+def _agree(recorded, seen):
+    sums = recorded.get("sums"), seen.get("sums")
+    if None not in sums and sums[1] != pytest.approx(sums[0], rel=1e-3):
+        return False
+    return recorded | {"sums": None} == seen | {"sums": None}
+
+
+def _is_excused(name, recorded, seen):
+    if recorded["status"] == "crash":
+        return isinstance(seen["status"], int)
+    return any(re.search(rows, name) and seen["status"] in statuses for rows, statuses, _ in DEVIATIONS)
+
+
+def needs_gpu(name, recorded, seen):
+    """Whether a run with a blank handle says nothing about this row."""
+    function, label = name.split(": ", 1)
+    if not re.search("Forward|Backward|Dynamic|Workspace|ReserveSize|TempSpace", function) or "MaxCount" in function:
+        return False
+    depends_on_model = re.search("static|dynamic|small$|half math|misaligned", label) or function.startswith(
+        "cudnnFind"
+    )
+    return bool(depends_on_model) or (recorded["status"] == 0 and seen["status"] in DEVICE_FAILURES)
+
+
+def disagreements(recorded, seen):
+    return [
+        f"{name}: cuDNN 8 gave {recorded[name]}, the shim {seen[name]}"
+        for name in seen
+        if not _agree(recorded[name], seen[name]) and not _is_excused(name, recorded[name], seen[name])
+    ]
