@@ -50,6 +50,7 @@ class Gpu(NoDevice):
 
     def renew_handle(self):
         """A call that fails half-way can leave cuDNN 8's handle on one of its inner streams."""
+        self._synchronize()  # raises after a device fault
         handle = ctypes.c_void_p()
         assert self._api.cudnnCreate(ctypes.byref(handle)) == 0
         self.handle = handle.value

@@ -14,6 +14,8 @@ DEVIATIONS = [
     (r": bfloat16$", {0, NOT_SUPPORTED}, "cuDNN 9's own setters take bfloat16, and its own calls run it"),
     (r": packed, empty sequence$", {3}, "later releases of cuDNN 9 refuse to set such a data descriptor"),
     (r": dynamic, plan for ", {0}, "cuDNN 8 launches a kernel built for other sizes; the shim builds the right one"),
+    (r": dynamic, v8$", {0}, "the shim cannot know that nothing was built behind its back, so it builds"),
+    (r": padded, empty sequence$", {0}, "cuDNN 8 goes wrong on these, and faults in the backward pass"),
 ]
 
 
@@ -22,6 +24,8 @@ def load(path):
 
 
 def _agree(recorded, seen):
+    if not isinstance(seen["status"], int):  # the shim may not crash, even where cuDNN 8 does
+        return False
     sums = recorded.get("sums"), seen.get("sums")
     if None not in sums and sums[1] != pytest.approx(sums[0], rel=1e-3):
         return False

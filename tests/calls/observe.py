@@ -26,7 +26,7 @@ def _call(scene, function, changes):
     return getattr(scene.api, function.name)(*passed), values
 
 
-def _named(scene, name, **given):
+def call_named(scene, name, **given):
     function = cudnn_catalog.load().symbols[name]
     status, values = _call(scene, function, {key: lambda _, value=value: value for key, value in given.items()})
     return [status, *_outputs(scene, function, values)] if status == 0 else status
@@ -40,7 +40,7 @@ def _shown(scene, function, parameter, cell):
     if parameter.type == "void **":
         return cell.value and cell.value - scene.weights_at
     if parameter.type == "cudnnAlgorithmDescriptor_t *" and cell.value:
-        return _named(scene, "cudnnGetAlgorithmDescriptor", algoDesc=cell.value)
+        return call_named(scene, "cudnnGetAlgorithmDescriptor", algoDesc=cell.value)
     is_space = any(word in function.name for word in ("Workspace", "Reserve", "TempSpace", "MaxCount", "Find"))
     if is_space or isinstance(cell, ctypes.c_void_p):  # sizes, counts and addresses are each version's own
         return bool(cell.value)
@@ -52,7 +52,7 @@ def _outputs(scene, function, values):
     return [_shown(scene, function, parameter, cell) for parameter, cell in cells if cell is not None]
 
 
-def _filter(scene, descriptor):
+def filter_shape(scene, descriptor):
     dtype, layout, rank, dims = ctypes.c_int(), ctypes.c_int(), ctypes.c_int(), ints([UNTOUCHED] * 3)
     status = scene.api.cudnnGetFilterNdDescriptor(descriptor, 3, *map(ctypes.byref, (dtype, layout, rank)), dims)
     return [status, dtype.value, layout.value, rank.value, *dims]
@@ -61,7 +61,7 @@ def _filter(scene, descriptor):
 def _search_results(scene, values):
     count = values["returnedAlgoCount"].value
     results = [
-        _named(scene, "cudnnGetAlgorithmPerformance", algoPerf=result) for result in values["perfResults"][:count]
+        call_named(scene, "cudnnGetAlgorithmPerformance", algoPerf=result) for result in values["perfResults"][:count]
     ]
     times = [time for *_, time, _memory in results]
     # Which algorithm wins, and how many variants of it are tried, is each library's own affair.
@@ -72,21 +72,21 @@ def _search_results(scene, values):
 def _effects(scene, function, values, status):
     name = function.name
     if name == "cudnnSetRNNAlgorithmDescriptor" and values["rnnDesc"]:  # 8 also sets an undefined math type
-        return [_named(scene, "cudnnGetRNNDescriptor_v6")]
+        return [call_named(scene, "cudnnGetRNNDescriptor_v6")]
     if "Set" in name and values.get("rnnDesc"):
-        return [_named(scene, getter) for getter in _GETTERS]
+        return [call_named(scene, getter) for getter in _GETTERS]
     if status != 0:
         return []
     if "LinLayer" in name:
-        return _filter(scene, values.get("linLayerMatDesc") or values["linLayerBiasDesc"])
+        return filter_shape(scene, values.get("linLayerMatDesc") or values["linLayerBiasDesc"])
     if name.startswith("cudnnFind"):
         return _search_results(scene, values)
     if name == "cudnnSetAlgorithmPerformance":
-        return [_named(scene, "cudnnGetAlgorithmPerformance", algoPerf=values["algoPerf"])]
+        return [call_named(scene, "cudnnGetAlgorithmPerformance", algoPerf=values["algoPerf"])]
     if name in ("cudnnSetAlgorithmDescriptor", "cudnnCopyAlgorithmDescriptor", "cudnnRestoreAlgorithm"):
-        return [_named(scene, "cudnnGetAlgorithmDescriptor", algoDesc=values.get("dest") or values["algoDesc"])]
+        return [call_named(scene, "cudnnGetAlgorithmDescriptor", algoDesc=values.get("dest") or values["algoDesc"])]
     if name == "cudnnSaveAlgorithm":
-        return [_named(scene, "cudnnRestoreAlgorithm", algoSpace=values["algoSpace"], algoDesc=scene.algorithm())]
+        return [call_named(scene, "cudnnRestoreAlgorithm", algoSpace=values["algoSpace"], algoDesc=scene.algorithm())]
     return []
 
 

@@ -86,6 +86,7 @@ SETUPS = {
     "dynamic": Setup(algo=DYNAMIC, plan_batch=3),
     "dynamic, plan for another batch": Setup(algo=DYNAMIC, plan_batch=5),
     "dynamic, set again after the plan": Setup(setter="v6 then plan then v6", algo=DYNAMIC),
+    "dynamic, v8, built": Setup(setter="v8 then build", algo=DYNAMIC),
     "dynamic, v8": Setup(setter="v8", algo=DYNAMIC, plan_batch=3),
 }
 

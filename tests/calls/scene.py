@@ -28,7 +28,7 @@ def packed_strides(dims):
 
 @dataclass(frozen=True)
 class Setup:
-    setter: str = "v6"  # or "v8", "plan", "none", or several of them joined by " then "
+    setter: str = "v6"  # or "v8", "plan", "build", "none", or several of them joined by " then "
     cell: int = LSTM
     algo: int = STANDARD
     hidden: int = 8
@@ -88,6 +88,8 @@ class Scene:
                 types = s.dtype if s.v8_dtype < 0 else s.v8_dtype, s.precision, s.math
                 sizes = s.v8_width or s.width, s.hidden, self.out, s.layers
                 api.cudnnSetRNNDescriptor_v8(rnn, *modes, *types, *sizes, None, s.padding)
+            elif setter == "build":
+                api.cudnnBuildRNNDynamic(handle, rnn, self.batch)
             elif setter == "plan":
                 api.cudnnSetPersistentRNNPlan(rnn, self.plan(self.batch))
             if s.clip and s.setter.startswith(setter):

@@ -215,7 +215,7 @@ def test_an_engines_notes_are_those_that_cudnn_8_knows(handle):
     for index in range(12):
         try:
             engine = finalized("ENGINE", ENGINE_OPERATION_GRAPH=part(graph), ENGINE_GLOBAL_INDEX=longs(index))
-        except cudnn.NotSupportedError:
+        except (cudnn.NotSupportedError, cudnn.ArchMismatchError):
             continue
         ours, theirs, count = (ctypes.c_int * 16)(), (ctypes.c_int * 16)(), ctypes.c_int64()
         assert direct.cudnnBackendGetAttribute(engine, *query, ctypes.byref(count), theirs) == 0

@@ -51,19 +51,20 @@ def tanh(a: Array, r: Array, _h: Array, c: Array, _clip: float) -> Step:
 
 
 def lstm(a: Array, r: Array, _h: Array, c: Array, clip: float) -> Step:
-    total, limit = a + r, clip or np.inf
+    # cuDNN keeps the cell state unclipped and clips it at each read, to limits that it has rounded to float.
+    total, limit = a + r, float(np.float32(clip)) or np.inf
     admit, keep, new, emit = _sigmoid(total[0]), _sigmoid(total[1]), np.tanh(total[2]), _sigmoid(total[3])
-    unclipped = keep * c + admit * new
-    cell = np.clip(unclipped, -limit, limit)
-    squashed = np.tanh(cell)
+    old = np.clip(c, -limit, limit)
+    cell = keep * old + admit * new
+    squashed = np.tanh(np.clip(cell, -limit, limit))
 
     def backward(dh: Array, dc: Array) -> Gradients:
-        dcell = (dc + dh * emit * (1 - squashed**2)) * (np.abs(unclipped) < limit)
-        dgates = [dcell * new * admit * (1 - admit), dcell * c * keep * (1 - keep), dcell * admit * (1 - new**2)]
+        dcell = dc + dh * emit * (1 - squashed**2) * (np.abs(cell) < limit)
+        dgates = [dcell * new * admit * (1 - admit), dcell * old * keep * (1 - keep), dcell * admit * (1 - new**2)]
         dtotal = np.stack([*dgates, dh * squashed * emit * (1 - emit)])
-        return Gradients(dtotal, dtotal, 0, dcell * keep)
+        return Gradients(dtotal, dtotal, 0, dcell * keep * (np.abs(c) < limit))
 
-    return Step(emit * squashed, cell, backward, np.abs(np.abs(unclipped) - limit))
+    return Step(emit * squashed, cell, backward, np.abs(np.abs([c, cell]) - limit).min(axis=0))
 
 
 def gru(a: Array, r: Array, h: Array, c: Array, _clip: float) -> Step:

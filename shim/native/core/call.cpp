@@ -103,6 +103,7 @@ void Call::cell_states(std::initializer_list<State> states) const { check_states
 // Only the size counts: any shape and any type will do.
 void Call::weights(cudnnFilterDescriptor_t descriptor, const void* data) {
   require(data != nullptr, "the weights are NULL");
+  support(reinterpret_cast<uintptr_t>(data) % element_bytes(settings_.type) == 0, "the weights are misaligned");
   weight_bytes_ = read_filter(descriptor).bytes;
 }
 
@@ -124,7 +125,7 @@ void Call::forward(cudnnForwardMode_t mode, const void* x, const void* hx, const
 
 void Call::backward_data(const void* y, const void* dy, const void* dhy, const void* dcy, const void* w, const void* hx,
                          const void* cx, void* dx, void* dhx, void* dcx, Space work, Space reserve) {
-  require_data({dx});
+  require_data({dy, dx});
   Workbench& bench = rnn_.bench();
   check(cudnn9().cudnnRNNBackwardData_v8(handle_, rnn_.runnable(handle_, settings_, batch_), nullptr, y_, y, dy, x_, dx,
                                          bench.hidden_state(settings_, batch_), hx, dhy, dhx,

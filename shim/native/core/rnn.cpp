@@ -1,5 +1,6 @@
 #include "rnn.h"
 
+#include <atomic>
 #include <mutex>
 #include <shared_mutex>
 #include <unordered_map>
@@ -9,6 +10,7 @@ namespace compat {
 struct Kept {
   std::mutex mutex;
   Settings settings;
+  std::atomic<int> built_batch{0};  // what cudnnBuildRNNDynamic last built the real descriptor for
   std::list<Workbench> idle;
 };
 
@@ -76,6 +78,7 @@ void store_settings(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
       write_clip(descriptor, settings.clip);
     } else {
       write_settings(descriptor, settings);
+      note_built(descriptor, 0);
     }
     return;
   }
@@ -83,6 +86,11 @@ void store_settings(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
   const std::lock_guard lock(kept.mutex);
   write_clip(descriptor, kLegacyMark);
   kept.settings = settings;
+}
+
+void note_built(cudnnRNNDescriptor_t descriptor, int batch) {
+  Kept* kept = batch > 0 ? &table().find_or_add(descriptor) : table().find(descriptor);
+  if (kept != nullptr) kept->built_batch = batch;
 }
 
 void forget(cudnnRNNDescriptor_t descriptor) { table().erase(descriptor); }
@@ -104,9 +112,13 @@ cudnnRNNDescriptor_t Rnn::configured(const Settings& wanted) {
 }
 
 cudnnRNNDescriptor_t Rnn::runnable(cudnnHandle_t handle, Settings wanted, int batch) {
-  if (wanted.algo != CUDNN_RNN_ALGO_PERSIST_DYNAMIC || wanted == settings_) return configured(wanted);
-  require(wanted.plan_batch > 0, "the dynamic algorithm needs cudnnSetPersistentRNNPlan", CUDNN_STATUS_INVALID_VALUE);
-  // cuDNN 8 does not hold a call against its plan: it launches a kernel built for other sizes. Build the right one.
+  if (wanted.algo != CUDNN_RNN_ALGO_PERSIST_DYNAMIC) return configured(wanted);
+  const bool is_real = wanted == settings_;
+  if (is_real && kept_.built_batch == batch) return descriptor_;
+  require(is_real || wanted.plan_batch > 0, "the dynamic algorithm needs cudnnSetPersistentRNNPlan",
+          CUDNN_STATUS_INVALID_VALUE);
+  // Neither version holds a call against what was built. cuDNN 8 launches a kernel made for other sizes, and with none
+  // built cuDNN 9 reports success and computes nothing. So build the right one.
   wanted.plan_batch = batch;
   return bench().built_rnn(handle, wanted);
 }

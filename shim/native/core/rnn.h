@@ -18,6 +18,8 @@ std::optional<Settings> legacy_settings(cudnnRNNDescriptor_t descriptor);
 // The settings of any descriptor. Refuses NULL.
 Settings settings_of(cudnnRNNDescriptor_t descriptor);
 void store_settings(cudnnRNNDescriptor_t descriptor, const Settings& settings);
+// Records the batch size that the real descriptor is built for, or 0 once it is not.
+void note_built(cudnnRNNDescriptor_t descriptor, int batch);
 // Frees all that the core keeps for a descriptor.
 void forget(cudnnRNNDescriptor_t descriptor);
 

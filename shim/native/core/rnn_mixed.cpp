@@ -14,20 +14,27 @@ void require_input_known(cudnnRNNDescriptor_t descriptor) {
 
 enum class Needs : uint8_t { kPlan, kNoPlan, kSizes };
 
+// cuDNN 8 gives sizes even where the math precision would stop the call. Those of the standard algorithm serve.
+Settings sizable(Settings settings, cudnnDataType_t type) {
+  if (!precision_fits(settings.precision, type)) settings.precision = type;
+  const bool is_dynamic_double = settings.algo == CUDNN_RNN_ALGO_PERSIST_DYNAMIC && type == CUDNN_DATA_DOUBLE;
+  if (settings.precision != CUDNN_DATA_FLOAT && !is_dynamic_double) settings.algo = CUDNN_RNN_ALGO_STANDARD;
+  return settings;
+}
+
 template <class Body>
 void with_real_descriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cudnnRNNDataDescriptor_t x,
                           Needs needs, Body body) {
-  if (!legacy_settings(descriptor)) {
+  const Settings settings = settings_of(descriptor);
+  if (settings.knows_input() && (needs != Needs::kPlan || settings.algo != CUDNN_RNN_ALGO_PERSIST_DYNAMIC)) {
     check(body(descriptor));
     return;
   }
   require_given(handle);
   Rnn rnn(descriptor);
   const Sequences input = read_sequences(x);
-  Settings wanted = rnn.settings();
-  // cuDNN 8 gives sizes even where the math precision would stop the call.
-  if (needs == Needs::kSizes && !precision_fits(wanted.precision, input.type)) wanted.precision = input.type;
-  wanted = with_input(wanted, input.type, input.width);
+  const Settings wanted =
+      with_input(needs == Needs::kSizes ? sizable(settings, input.type) : settings, input.type, input.width);
   check(body(needs == Needs::kPlan ? rnn.runnable(handle, wanted, input.batch) : rnn.configured(wanted)));
 }
 
@@ -36,6 +43,16 @@ void with_real_descriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor,
 void impl::cudnnDestroyRNNDescriptor(cudnnRNNDescriptor_t rnnDesc) {
   forget(rnnDesc);
   check(cudnn9().cudnnDestroyRNNDescriptor(rnnDesc));
+}
+
+void impl::cudnnSetRNNDescriptor_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNAlgo_t algo, cudnnRNNMode_t cellMode,
+                                    cudnnRNNBiasMode_t biasMode, cudnnDirectionMode_t dirMode,
+                                    cudnnRNNInputMode_t inputMode, cudnnDataType_t dataType, cudnnDataType_t mathPrec,
+                                    cudnnMathType_t mathType, int32_t inputSize, int32_t hiddenSize, int32_t projSize,
+                                    int32_t numLayers, cudnnDropoutDescriptor_t dropoutDesc, uint32_t auxFlags) {
+  check(cudnn9().cudnnSetRNNDescriptor_v8(rnnDesc, algo, cellMode, biasMode, dirMode, inputMode, dataType, mathPrec,
+                                          mathType, inputSize, hiddenSize, projSize, numLayers, dropoutDesc, auxFlags));
+  note_built(rnnDesc, 0);
 }
 
 void impl::cudnnGetRNNDescriptor_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNAlgo_t* algo, cudnnRNNMode_t* cellMode,
@@ -52,6 +69,7 @@ void impl::cudnnGetRNNDescriptor_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNAlgo_t
 void impl::cudnnBuildRNNDynamic(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, int miniBatch) {
   require_input_known(rnnDesc);
   check(cudnn9().cudnnBuildRNNDynamic(handle, rnnDesc, miniBatch));
+  note_built(rnnDesc, miniBatch);
 }
 
 void impl::cudnnGetRNNWeightSpaceSize(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, size_t* weightSpaceSize) {

@@ -1,0 +1,51 @@
+from collections import Counter
+
+import cudnn_catalog
+from tests.support import CUDNN_8, CUDNN_9S, library
+from tools import generate_catalog, generate_reference
+
+CATALOG = cudnn_catalog.load()
+
+
+def test_the_facts_are_what_the_real_headers_say():
+    assert generate_catalog.render() == generate_catalog.TARGET.read_text(), "run python -m tools.generate_catalog"
+
+
+def test_the_reference_page_is_current():
+    assert generate_reference.render() == generate_reference.TARGET.read_text(), (
+        "run python -m tools.generate_reference"
+    )
+
+
+def test_what_was_removed():
+    functions = Counter(CATALOG.removed_in(s).version.major for s in CATALOG.removed.values() if s.kind == "function")
+    assert functions == {8: 6, 9: 55}
+    assert len(CATALOG.removed) == 117
+
+
+def test_the_removed_functions_are_those_that_the_libraries_dropped():
+    old = generate_catalog.exported_functions(library(CUDNN_8))
+    for root in CUDNN_9S:
+        assert old - generate_catalog.exported_functions(library(root)) == old & set(CATALOG.removed)
+
+
+def test_every_removed_name_has_a_port_and_every_port_a_name():
+    assert {id(CATALOG.port(name)) for name in CATALOG.removed} == set(map(id, CATALOG.ports))
+
+
+def test_statuses_map_by_name_and_then_by_their_thousand():
+    expected = {
+        0: 0,
+        1001: 1,
+        2000: 3,
+        2001: 5,
+        2002: 3,
+        3002: 9,
+        3007: 6,
+        4003: 2,
+        4004: 2,
+        4006: 7,
+        5003: 8,
+        1002: 14,
+    }
+    assert {status: CATALOG.status_on_8[status] for status in expected} == expected

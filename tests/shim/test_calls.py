@@ -1,0 +1,47 @@
+"""The table of odd and bad calls, as far as it runs with no GPU. tests/gpu/test_numbers.py runs all of it."""
+
+import sys
+
+import pytest
+
+from tests.calls import judge, rows
+from tests.support import CUDNN_8, FIXTURES, ROOT, library, run
+
+# cuDNN 8 leaves parts of its descriptors uninitialised. This makes them zeros.
+ZEROED_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=255"}
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    return judge.load(FIXTURES / "recordings" / "calls-8.9.7.json")
+
+
+def host_answers(recorded, dispatcher, folder, env):
+    run(sys.executable, "-m", "tests.calls", dispatcher, folder / "seen.json", "--no-gpu", env=env, cwd=ROOT)
+    seen = judge.load(folder / "seen.json")
+    return {name: answer for name, answer in seen.items() if not judge.needs_gpu(name, recorded[name], answer)}
+
+
+def test_every_row_is_recorded(recorded):
+    assert list(recorded) == [row.name for row in rows.all_rows()]
+
+
+def test_the_shim_answers_as_cudnn_8_did(recorded, drop_in, on_each_9, tmp_path):
+    seen = host_answers(recorded, drop_in / "libcudnn.so.8", tmp_path, on_each_9)
+    assert len(seen) > 3000
+    assert judge.disagreements(recorded, seen) == []
+
+
+def test_real_cudnn_8_still_answers_as_recorded(recorded, tmp_path):
+    seen = host_answers(recorded, library(CUDNN_8), tmp_path, ZEROED_HEAP)
+    # Without a device, a call that would fault on one gets no further than any other.
+    seen = {name: answer for name, answer in seen.items() if recorded[name]["status"] != "crash"}
+    assert len(seen) > 3000
+    assert judge.disagreements(recorded, seen) == []
+
+
+def test_the_judge_can_fail(recorded):
+    name = "cudnnRNNForwardTraining: valid"
+    right = recorded[name]
+    for wrong in ({"status": 3}, {"status": "crash"}, right | {"sums": [1.01 * value for value in right["sums"]]}):
+        assert judge.disagreements(recorded, {name: wrong})
