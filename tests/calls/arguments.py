@@ -29,9 +29,9 @@ _NULL = {"NULL": lambda scene: None}
 def is_output(parameter):
     is_array = parameter.type == "cudnnAlgorithmPerformance_t *"
     return (
-        parameter.type.endswith("*")
+        (parameter.type.endswith("*")
         and not is_array
-        and not parameter.type.startswith(("const", "void *"))
+        and not parameter.type.startswith(("const", "void *")))
         or (parameter.type == "void **")
     )
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.calls.observe import DEVICE_FAILURES
 
-NOT_SUPPORTED = 9
+NOT_SUPPORTED, PREREQUISITE_MISSING = 9, 11
 
 # Where the shim answers otherwise: the rows, the statuses that it may give, and why. docs/shim.md lists the same.
 DEVIATIONS = [
@@ -41,6 +41,8 @@ def _is_excused(name, recorded, seen):
 def needs_gpu(name, recorded, seen):
     """Whether a run with a blank handle says nothing about this row."""
     function, label = name.split(": ", 1)
+    if seen["status"] == PREREQUISITE_MISSING or ("Plan" in function and recorded["status"] == 0 != seen["status"]):
+        return True  # plans need NVRTC
     if not re.search("Forward|Backward|Dynamic|Workspace|ReserveSize|TempSpace", function) or "MaxCount" in function:
         return False
     depends_on_model = re.search("static|dynamic|small$|half math|misaligned", label) or function.startswith(

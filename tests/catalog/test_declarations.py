@@ -12,7 +12,7 @@ from tools.fetch_cudnn import CUDA_HEADERS
 CATALOG = cudnn_catalog.load()
 OLDEST_9 = next(release for release in CATALOG.releases if release.version.major == 9)
 # cuDNN 8 changed these from cuDNN 7's, without changing how they are passed.
-RETYPED_IN_8 = re.compile("PaddingMode|PADDED_IO|cudnnCTCLoss$|CUDNN_RNN_ALGO_COUNT")
+RETYPED_IN_8 = re.compile("PaddingMode|etAlgorithmDescriptor")
 
 
 @pytest.fixture(scope="module")

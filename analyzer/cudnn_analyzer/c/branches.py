@@ -1,0 +1,103 @@
+"""Which branches of ``#if`` a CUDA build against the target cuDNN can compile, and which headers it then sees."""
+
+import math
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import product
+
+from cudnn_analyzer.c import headers, macros
+from cudnn_analyzer.c.preprocessor import preprocessor
+from cudnn_analyzer.c.unit import Branch, Directive, Unit, unit_of
+from cudnn_analyzer.tree import Tree, per_tree
+
+_MAX_SETTINGS = 128
+_DECIDABLE = re.compile(r"cudnn|cuda|gpu|hip|rocm|cpu_only|\([01]\)", re.IGNORECASE)
+
+
+class Reach(IntEnum):
+    NEVER = 0
+    SOMETIMES = 1
+    """With some setting of the switches that the tree leaves to its build."""
+    BY_DEFAULT = 2
+
+
+def _values(switch: str, program: macros.Program) -> list[int | None]:
+    """Undefined and 1, and for a switch that is compared, values around each number in the conditions."""
+    text = " ".join(program.conditions) + program.text
+    if not re.search(rf"\b{switch}[\s)]*[<>=!*+/-]|[<>=][\s(]*{switch}\b", text):
+        return [None, 1]
+    numbers = {int(number) for number in re.findall(r"\b\d{1,9}", " ".join(program.conditions))}
+    return [None, *sorted({1, 1 << 30, *numbers, *(number + 1 for number in numbers)})]
+
+
+def _trials(program: macros.Program, choices: list[list[int | None]]) -> Iterator[str]:
+    """The condition under each setting of the switches, all undefined first."""
+    reset = "".join(
+        f"#undef {name}\n" for name in dict.fromkeys([*program.switches, *re.findall(r"#define (\w+)", program.text)])
+    )
+    for index, values in enumerate(product(*choices)):
+        setting = zip(program.switches, values, strict=True)
+        defines = "".join(f"#define {name} {value}\n" for name, value in setting if value is not None)
+        yield f'{reset}{defines}{program.text}#if {program.conditions[0]}\nauto holds_{index} = "";\n#endif\n'
+
+
+def _evaluate(tree: Tree, unit: Unit, branch: Branch) -> Reach:
+    offset = branch.group_start
+    program = macros.gather(
+        tree, unit, offset, lambda: visible(tree, unit, offset), branch.condition, is_condition=True
+    )
+    choices = [_values(switch, program) for switch in program.switches]
+    is_complete = math.prod(map(len, choices)) <= _MAX_SETTINGS
+    trials = _trials(program, choices)
+    holds = preprocessor(tree).constants("".join(trials) if is_complete else next(trials))
+    if holds and "holds_0" in holds:
+        return Reach.BY_DEFAULT
+    return Reach.NEVER if holds == {} and is_complete else Reach.SOMETIMES
+
+
+def _branch_reach(tree: Tree, unit: Unit, branch: Branch) -> Reach:
+    if branch not in tree.memo:
+        tree.memo[branch] = Reach.SOMETIMES  # the answer for headers that include each other, until there is a better
+        try:
+            tree.memo[branch] = _evaluate(tree, unit, branch)
+        except BaseException:
+            del tree.memo[branch]
+            raise
+    return Reach(tree.memo[branch])
+
+
+def reach(tree: Tree, unit: Unit, offset: int) -> Reach:
+    result = Reach.BY_DEFAULT
+    for branch in unit.branches_at(offset):
+        if (result := min(result, _branch_reach(tree, unit, branch))) is Reach.NEVER:
+            break
+    return result
+
+
+@per_tree
+def _included(tree: Tree, unit: Unit, include: Directive) -> Unit | None:
+    header = headers.resolve(tree, unit.source, include.included)
+    # Only a condition about CUDA or cuDNN can rule a header out, so spare libclang the many about platforms.
+    branches = [branch for branch in unit.branches_at(include.start) if _DECIDABLE.search(branch.condition)]
+    if header is None or any(_branch_reach(tree, unit, branch) is Reach.NEVER for branch in branches):
+        return None
+    return unit_of(tree, header)
+
+
+def visible(tree: Tree, unit: Unit, offset: int) -> list[Unit]:
+    """The tree's headers that a file has included by some point, each after those that it includes."""
+    return _visible(tree, unit, sum(include.start < offset for include in unit.includes))
+
+
+@per_tree
+def _visible(tree: Tree, unit: Unit, count: int) -> list[Unit]:
+    seen, ordered, stack = {unit}, [], [(unit, iter(unit.includes[:count]))]
+    while stack:
+        current, includes = stack[-1]
+        if (include := next(includes, None)) is None:
+            ordered.append(stack.pop()[0])
+        elif (header := _included(tree, current, include)) and header not in seen:
+            seen.add(header)
+            stack.append((header, iter(header.includes)))
+    return ordered[:-1]

@@ -1,0 +1,64 @@
+"""Find the tree's own header for an include, with no include path to go by."""
+
+import os
+import re
+from itertools import islice
+from pathlib import PurePath
+
+from cudnn_analyzer.languages import Language
+from cudnn_analyzer.source import Source
+from cudnn_analyzer.tree import Tree, per_tree
+
+_FOLDERS_UP = 6
+
+
+def is_nvidias(source: Source) -> bool:
+    """Whether a file is a copy of one of cuDNN's own headers. The target's headers take its place."""
+    marks = r"^\s*#\s*define\s+(CUDNNWINAPI\b|CUDNN_MAJOR\s+\d)|^cudnnStatus_t\s+CUDNNWINAPI\b"
+    return bool(re.fullmatch(r"cudnn\w*\.h", source.name) and re.search(marks, source.text, re.MULTILINE))
+
+
+def nearest(paths: list[str], origin: str) -> str:
+    return max(sorted(paths), key=lambda path: len(os.path.commonprefix([path, origin]).split(os.sep)))
+
+
+@per_tree
+def _by_name(tree: Tree) -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for path, language in tree.files.items():
+        if language is Language.C:
+            index.setdefault(path.rpartition(os.sep)[2].removesuffix(".in"), []).append(path)
+    return index
+
+
+@per_tree
+def _folders_around(tree: Tree, folder: str) -> list[str]:
+    """For headers outside the scanned paths, as when one file is scanned."""
+    above = islice(PurePath(folder).parents, _FOLDERS_UP)
+    places = [folder, *(os.path.join(parent, below) for parent in above if parent.name for below in ("", "include"))]
+    return [place for place in places if os.path.isdir(place) and os.path.normpath(place) != "/usr/include"]
+
+
+@per_tree
+def _locate(tree: Tree, folder: str, name: str) -> str | None:
+    beside = os.path.normpath(os.path.join(folder, name))
+    if beside in tree.files:
+        return beside
+    ending = os.sep + os.path.normpath(name).lstrip("." + os.sep)
+    known = _by_name(tree).get(name.rpartition("/")[2], [])
+    if matches := [path for path in known if path.removesuffix(".in").endswith(ending)]:
+        return nearest(matches, beside)
+    places = (os.path.normpath(os.path.join(place, name)) for place in _folders_around(tree, folder))
+    return next((place for place in places if os.path.isfile(place)), None) if "." in name else None
+
+
+def resolve(tree: Tree, includer: Source, name: str) -> Source | None:
+    path = _locate(tree, os.path.dirname(includer.path), name)
+    header = _read(tree, path) if path else None
+    return header if header is not includer else None
+
+
+@per_tree
+def _read(tree: Tree, path: str) -> Source | None:
+    header = tree.read_if_possible(path, Language.C)
+    return header if header and not is_nvidias(header) else None

@@ -1,0 +1,133 @@
+"""One C file: its directives, the branches that they make, and its tokens."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from cudnn_analyzer.c.lexer import tokenize, without_comments
+from cudnn_analyzer.source import Source
+from cudnn_analyzer.tokens import Token, Tokens
+from cudnn_analyzer.tree import Tree, per_tree
+
+_DIRECTIVE = re.compile(r"^[ \t\f]*#[ \t]*(\w*)[ \t]*(.*)", re.MULTILINE)
+_TESTS = {"if": "{}", "ifdef": "defined({})", "ifndef": "!defined({})"}
+
+
+class Directive(NamedTuple):
+    kind: str
+    body: str
+    start: int
+    body_start: int
+    end: int
+
+    @property
+    def macro(self) -> str:
+        """The name that a define, undef, ifdef or ifndef is about."""
+        return match[0] if (match := re.match(r"\w+", self.body)) else ""
+
+    @property
+    def included(self) -> str:
+        match = re.match(r'[<"]([^>"]+)', self.body) if self.kind in ("include", "include_next", "import") else None
+        return match[1].replace("\\", "/") if match else ""
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """A stretch of a file that is compiled only if a condition holds."""
+
+    condition: str
+    """The branch's own test, and that the tests before it in its group fail."""
+    group_start: int
+    parent: "Branch | None" = field(repr=False)
+
+    def chain(self) -> Iterator["Branch"]:
+        branch: Branch | None = self
+        while branch:
+            yield branch
+            branch = branch.parent
+
+
+def _test(directive: Directive) -> str:
+    kind = directive.kind.removeprefix("el")
+    return _TESTS[kind].format(directive.body.strip() if kind == "if" else directive.macro)
+
+
+class Unit:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.code = without_comments(source.text)
+        self.directives = [
+            Directive(match[1], match[2].rstrip(), match.start(), match.start(2), match.end())
+            for match in _DIRECTIVE.finditer(self.code)
+        ]
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        """The code between the directives."""
+        edges = [0, *(edge for directive in self.directives for edge in (directive.start, directive.end))]
+        spans = zip(edges[::2], [*edges[1::2], len(self.code)], strict=True)
+        return Tokens(token for start, end in spans for token in tokenize(self.code, start, end))
+
+    def body_tokens(self, directive: Directive) -> list[Token]:
+        return list(tokenize(self.code, directive.body_start, directive.end))
+
+    @cached_property
+    def macros(self) -> dict[str, list[Directive]]:
+        """Each macro's defines and undefs."""
+        macros: dict[str, list[Directive]] = {}
+        for directive in self.directives:
+            if directive.kind in ("define", "undef"):
+                macros.setdefault(directive.macro, []).append(directive)
+        return macros
+
+    @cached_property
+    def includes(self) -> list[Directive]:
+        return [directive for directive in self.directives if directive.included]
+
+    def directive_at(self, offset: int) -> Directive | None:
+        index = bisect_right(self.directives, offset, key=lambda directive: directive.start) - 1
+        return self.directives[index] if index >= 0 and offset < self.directives[index].end else None
+
+    def _include_guard(self) -> Directive | None:
+        first, second = [*(d for d in self.directives if d.kind != "pragma"), None, None][:2]
+        if not first or not second or first.kind not in _TESTS or second.kind != "define":
+            return None
+        is_guard = re.fullmatch(rf"!\s*defined[\s(]*{second.macro}[\s)]*", _test(first)) and second.body == second.macro
+        return first if is_guard else None
+
+    @cached_property
+    def _edges(self) -> tuple[list[int], list[Branch | None]]:
+        """The offsets at which the innermost branch changes, and what it changes to."""
+        edges: list[tuple[int, Branch | None]] = [(0, None)]
+        groups: list[tuple[Branch | None, int, list[str]]] = []  # the outer branch, the start, the tests so far
+        guard = self._include_guard()
+        for directive in self.directives:
+            if directive.kind in _TESTS:
+                groups.append((edges[-1][1], directive.start, []))
+            if not groups or directive is guard or not re.fullmatch("(el)?if(n?def)?|else|endif", directive.kind):
+                continue
+            outer, start, tests = groups[-1]
+            failed = [f"!({test})" for test in tests]
+            if directive.kind == "endif":
+                edges.append((directive.start, groups.pop()[0]))
+                continue
+            if failed:  # an #elif line is itself reached only if the tests before it fail
+                edges.append((directive.start, Branch(" && ".join(failed), start, outer)))
+            if directive.kind != "else":
+                tests.append(_test(directive))
+                edges.append((directive.end, Branch(" && ".join([*failed, f"({tests[-1]})"]), start, outer)))
+        return [offset for offset, _ in edges], [branch for _, branch in edges]
+
+    def branches_at(self, offset: int) -> list[Branch]:
+        """Outermost first."""
+        offsets, branches = self._edges
+        innermost = branches[bisect_right(offsets, offset) - 1]
+        return list(innermost.chain())[::-1] if innermost else []
+
+
+@per_tree
+def unit_of(_tree: Tree, source: Source) -> Unit:
+    return Unit(source)

@@ -1,0 +1,56 @@
+"""The pages of ``cudnn-compat explain``, in Markdown."""
+
+from difflib import get_close_matches
+
+import cudnn_catalog
+from cudnn_analyzer.errors import ScanError
+from cudnn_analyzer.rule import all_rules
+from cudnn_catalog import Symbol
+
+
+def _prose(text: str) -> str:
+    return text.replace("*", r"\*").replace("_", r"\_")
+
+
+def _prototype(function: Symbol) -> str:
+    parameters = ",".join(f"\n    {p.type}{'' if p.type.endswith('*') else ' '}{p.name}" for p in function.members)
+    return f"```c\n{function.type} {function.name}({parameters or 'void'});\n```"
+
+
+def _removed(symbol: Symbol) -> list[str]:
+    catalog = cudnn_catalog.load()
+    port = catalog.port(symbol.name)
+    return [
+        f"cuDNN {catalog.removed_in(symbol).version.major} removed it. The last release with it was {symbol.last}.",
+        _prototype(symbol) if symbol.kind == "function" else "",
+        "## Port",
+        _prose(f"Use {port.instead}. {port.steps}"),
+        f"```c\n{port.example}\n```" if port.example else "",
+        "## Or keep it",
+        f"Build with `$(cudnn-compat flags)`. The shim {_prose(port.shim[0].lower() + port.shim[1:])}",
+    ]
+
+
+def _kept(symbol: Symbol) -> list[str]:
+    catalog = cudnn_catalog.load()
+    lines = [f"cuDNN {catalog.newest.version} has it."]
+    if symbol.deprecated:
+        lines.append(f"It is deprecated since {symbol.deprecated}, and still works.")
+    if len(symbol.values) > 1:
+        lines.append(f"Its value changed: {', '.join(f'{v} in {version}' for version, v in symbol.values.items())}.")
+    return lines
+
+
+def explain(name: str) -> str:
+    catalog, rules = cudnn_catalog.load(), all_rules()
+    if name in rules:
+        parts = [rules[name].page]
+    elif name in catalog.removed_headers:
+        parts = ["cuDNN 9 has no such header. Include `cudnn.h`, or build with `$(cudnn-compat flags)`."]
+    elif symbol := catalog.symbols.get(name):
+        parts = _removed(symbol) if name in catalog.removed else _kept(symbol)
+    else:
+        close = get_close_matches(name, [*rules, *catalog.symbols, *catalog.removed_headers], n=3)
+        hint = f" Did you mean {' or '.join(close)}?" if close else f" The rules are {', '.join(rules)}."
+        raise ScanError(f"{name} is neither a cuDNN name nor a rule.{hint}")
+    return "\n\n".join(filter(None, [f"# {_prose(name)}", *parts]))

@@ -1,0 +1,1 @@
+"""The ways to print a scan's report. Each module has a ``write``."""

@@ -1,0 +1,73 @@
+import zipfile
+
+import numpy as np
+import pytest
+
+from cudnn_harness import recording
+from cudnn_harness.compare import Comparison, Verdict, compare
+from cudnn_harness.errors import HarnessError
+from cudnn_harness.recording import Recording, Result
+from cudnn_harness.verify import Match, bundled_recording
+from tests.support import cli
+
+ONES = np.ones(4, "f4")
+
+
+def result(y=ONES, **more):
+    return Result("", {"y": np.asarray(y), **more})
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "limit", "verdict"),
+    [
+        (result(), result(), None, Verdict.IDENTICAL),
+        (result(ONES + 1e-6), result(), None, Verdict.DIFFERENT),
+        (result(ONES + 1e-4), result(), 1e-3, Verdict.WITHIN_TOLERANCE),
+        (result(ONES + 1e-2), result(), 1e-3, Verdict.DIFFERENT),
+        (result(ONES * np.nan), result(ONES * np.nan), 1e-3, Verdict.DIFFERENT),
+        (result(ONES * 1e-9), result(ONES * 0), 1e-3, Verdict.DIFFERENT),
+        (result(ONES[:3]), result(), 1e-3, Verdict.DIFFERENT),
+        (result(), result(dw=ONES), 1e-3, Verdict.DIFFERENT),
+        (result([100001]), result([100000]), 1e-3, Verdict.DIFFERENT),
+        (Result("", failure="CUDNN_STATUS_NOT_SUPPORTED"), result(), 1e-3, Verdict.STATUS_CHANGED),
+        (*[Result("", failure="CUDNN_STATUS_BAD_PARAM")] * 2, 1e-3, Verdict.STATUS_CHANGED),
+        (*[Result("", failure="CUDNN_STATUS_NOT_SUPPORTED")] * 2, 1e-3, Verdict.NOT_COMPARED),
+    ],
+)
+def test_verdicts(actual, expected, limit, verdict):
+    assert compare(actual, expected, limit).verdict is verdict
+
+
+def test_comparing_nothing_does_not_pass():
+    assert not Match("shim", "judge", {"case": Comparison(Verdict.NOT_COMPARED)}).passed
+
+
+def test_a_recording_comes_back_whole(tmp_path):
+    saved = Recording(
+        {"gpu": "X"}, {"a": result(np.eye(2, dtype="f2"), n=np.arange(3)), "b": Result("f", failure="no")}
+    )
+    recording.save(saved, tmp_path / "r.zip")
+    loaded = recording.load(tmp_path / "r.zip")
+    assert (loaded.about, loaded.results["b"]) == (saved.about, saved.results["b"])
+    assert compare(loaded.results["a"], saved.results["a"], None).verdict is Verdict.IDENTICAL
+
+
+def test_a_damaged_or_later_recording_is_refused(tmp_path):
+    whole, path = bundled_recording().read_bytes(), tmp_path / "r.zip"
+    for damaged in (b"", whole[:-100], whole[:500_000] + b"\0" * 64 + whole[500_064:]):
+        path.write_bytes(damaged)
+        with pytest.raises(HarnessError, match="cannot read the recording"):
+            recording.load(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("index.json", '{"format": 99}')
+    with pytest.raises(HarnessError, match="format 99"):
+        recording.load(path)
+
+
+def test_with_no_gpu_verify_says_so():
+    done = cli("verify", env={"CUDA_VISIBLE_DEVICES": ""}, status=2)
+    assert (done.stdout, done.stderr[:21]) == ("", "cudnn-compat: no GPU:")
+
+
+def test_a_pattern_that_matches_nothing_is_refused():
+    assert "no case matches 'rnn/lsmt/*'" in cli("verify", "--cases", "rnn/lsmt/*", status=2).stderr

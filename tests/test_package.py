@@ -1,0 +1,33 @@
+"""Install as a user does: from a git URL by way of a wheel, outside the checkout, with no CUDA or cuDNN in reach."""
+
+import shutil
+import sys
+import zipfile
+
+from tests.support import NEWEST, ROOT, library, run
+
+BARE = dict.fromkeys(["CUDNN_COMPAT_LIBRARY", "CUDA_HOME", "CUDA_PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "CPATH"])
+
+
+def test_the_package_installs_and_works(tmp_path):
+    source, pip = tmp_path / "source", (sys.executable, "-m", "pip")
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).stdout.splitlines():
+        if (ROOT / name).exists():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, source / name)
+    for command in ["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test", "commit", "-m", "test"]:
+        run("git", *command, cwd=source)
+    run(*pip, "wheel", "--no-deps", "--no-cache-dir", "-w", tmp_path, f"git+file://{source}", env=BARE)
+    shutil.rmtree(source)
+    (wheel,) = tmp_path.glob("cudnn_compat-*-py3-none-linux_*.whl")
+    assert "cudnn_harness/rnn-8.9.7.zip" in zipfile.ZipFile(wheel).namelist()
+
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/cudnn-compat"
+    run(*pip, "--python", python, "install", wheel, env=BARE)
+    (tmp_path / "old.c").write_text("#if CUDNN_MAJOR > 7\nint n = cudnnRNNSetClip();\n#endif\n")
+    assert "removed-api" in run(command, "scan", "old.c", cwd=tmp_path, env=BARE, status=1).stdout
+    run(command, "install", tmp_path / "image", env=BARE)
+    assert (tmp_path / "image/include/cudnn.h").is_file()
+    code = "import cudnn_shim as c; print(c.cudnnGetRNNBiasMode(c.cudnnCreateRNNDescriptor()))"
+    assert run(python, "-c", code, cwd=tmp_path, env=BARE | {"CUDNN_COMPAT_LIBRARY": library(NEWEST)}).stdout == "2\n"
