@@ -7,8 +7,8 @@ class Language(Enum):
     C = "C, C++ or CUDA"
 
 
-HEADER_SUFFIXES = frozenset(["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tpp", "tcc", "txx", "def"])
-_BY_SUFFIX = dict.fromkeys([*HEADER_SUFFIXES, *["c", "cc", "cpp", "cxx", "c++", "cu", "cppm", "ixx"]], Language.C)
+HEADER_SUFFIXES = frozenset("h hh hpp hxx h++ cuh inc inl ipp tpp tcc txx def".split())
+_BY_SUFFIX = dict.fromkeys([*HEADER_SUFFIXES, *"c cc cpp cxx c++ cu cppm ixx".split()], Language.C)
 
 
 def suffix_of(name: str) -> str:

@@ -74,7 +74,7 @@ class Tree:
             return None
 
     def mentioning(self, word: str, language: Language) -> Iterator[Source]:
-        """Every file with a word in it. The candidates come first, so that a search may end without reading the rest."""
+        """Every file with a word in it. The candidates come first, so a search may end before it reads the rest."""
         known = dict.fromkeys(source.path for source in self.candidates)
         for path in known | self.files:
             if self.files[path] is language and (source := self.read_if_possible(path, language, word)):

@@ -1,7 +1,6 @@
 """Run the grid through the shim, and judge it against direct cuDNN 9, real cuDNN 8 and the float64 reference."""
 
 import re
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from cudnn_harness.rnn.data import inputs_for
 from cudnn_harness.rnn.grid import grid
 from cudnn_harness.rnn.reference import reference
 from cudnn_shim import locate
+from cudnn_shim.core import built_file
 
 Progress = Callable[[str, int], Callable[[], None]]
 """Takes a stage's title and length, and returns the function that advances it."""
@@ -57,10 +57,8 @@ class Report:
 
 
 def bundled_recording() -> Path:
-    """The build copies it from ``fixtures/``. An editable install keeps it apart from the sources."""
-    folders = (*sys.modules["cudnn_harness"].__path__, *(Path(entry, "cudnn_harness") for entry in sys.path))
-    candidates = [Path(folder, _BUNDLED) for folder in folders]
-    return next((candidate for candidate in candidates if candidate.is_file()), candidates[0])
+    """The build copies it from ``fixtures/``."""
+    return built_file("cudnn_harness", _BUNDLED)
 
 
 def _version(run: Recording) -> str:

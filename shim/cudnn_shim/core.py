@@ -13,14 +13,20 @@ PREFIX = "ccompat8_"
 """Of the core's exports that number statuses as cuDNN 8 does."""
 
 
+def built_file(package: str, name: str) -> Path:
+    """Something that the build put into a package. An editable install keeps that apart from the sources."""
+    candidates = [Path(folder, name) for folder in sys.modules[package].__path__]
+    candidates += [Path(entry, package, name) for entry in sys.path]
+    if found := next(filter(Path.exists, candidates), None):
+        return found.absolute()
+    raise ShimError(f"{package}/{name} has not been built. Install the package with pip.")
+
+
 def native_folder() -> Path:
-    """The folder with ``lib``, ``include`` and ``link``. An editable install keeps it apart from the sources."""
+    """The folder with ``lib``, ``include`` and ``link``."""
     if sys.platform != "linux":
         raise ShimError("the shim runs on Linux only. On this system, scan and explain work.")
-    for entry in (*sys.modules["cudnn_shim"].__path__, *(Path(entry, "cudnn_shim") for entry in sys.path)):
-        if (folder := Path(entry, "native").absolute()).is_dir():
-            return folder
-    raise ShimError("the shim's libraries are not built. Install the package with pip.")
+    return built_file("cudnn_shim", "native")
 
 
 @cache

@@ -100,7 +100,8 @@ ONE_FILE = {
     "own definitions": """
         #if CUDNN_MAJOR >= 9
         typedef void *cudnnPersistentRNNPlan_t;
-        typedef enum { CUDNN_CONVOLUTION_FWD_NO_WORKSPACE, CUDNN_CONVOLUTION_FWD_PREFER_FASTEST = 1 } cudnnConvolutionFwdPreference_t;
+        typedef enum { CUDNN_CONVOLUTION_FWD_NO_WORKSPACE, CUDNN_CONVOLUTION_FWD_PREFER_FASTEST = 1
+        } cudnnConvolutionFwdPreference_t;
         using cudnnRNNPaddingMode_t = unsigned;
         static inline cudnnStatus_t OLD(int a) { return cudnnRNNForward(a); }
         #define cudnnGetRNNParamsSize(...) mine(__VA_ARGS__)

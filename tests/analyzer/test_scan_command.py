@@ -82,7 +82,7 @@ def test_what_cannot_be_analysed_costs_that_file_alone(tree):
             "huge.c": b" " * MAX_BYTES + b"cudnnRNNSetClip();",
             "huge_but_unrelated.c": b" " * (MAX_BYTES + 1),
             "cut.c": SOURCE.encode("utf-16")[:-1],
-            "crash.c": '#define DNN(x) _Pragma("clang __debug crash") cudnn##x\nint n = DNN(Create)(;\n',
+            "crash.c": f"#if {'!' * 500_000}CUDNN_MAJOR\ncudnnRNNSetClip();\n#endif\n",
             "bomb.c": f"{doubling}#define DNN(x) M0 cudnn##x\nint n = DNN(Create);\n".replace("DNN(", "BOMB("),
         }
     )
@@ -108,7 +108,7 @@ def test_one_file_sees_the_headers_around_it(tree):
 
 
 PIECES = [
-    *['(', ')', '{', '}', '[', ']', ';', ',', '::', '->', '<', '>', '*', '=', '##', '#', '"', "'", '/*', '*/', '//', '\\', 'R"(', 'enum', 'typedef', 'struct', 'namespace', 'using', 'X', '0', 'cudnn'],
+    *('( ) { } [ ] ; , :: -> < > * = ## # " \' /* */ // \\ R"( enum typedef struct namespace using X 0 cudnn ').split(),
     *["\n", "\n#if ", "\n#else\n", "\n#elif ", "\n#endif\n", "\n#define ", "\n#define X(a) ", "\n#include "],
     *["cudnnRNNSetClip", '"cudnnRNNSetClip"', "CUDNN_VERSION", "dlsym"],
 ]

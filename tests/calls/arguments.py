@@ -28,11 +28,8 @@ _NULL = {"NULL": lambda scene: None}
 
 def is_output(parameter):
     is_array = parameter.type == "cudnnAlgorithmPerformance_t *"
-    return (
-        (parameter.type.endswith("*")
-        and not is_array
-        and not parameter.type.startswith(("const", "void *")))
-        or (parameter.type == "void **")
+    return (parameter.type.endswith("*") and not is_array and not parameter.type.startswith(("const", "void *"))) or (
+        parameter.type == "void **"
     )
 
 

@@ -43,6 +43,8 @@ def needs_gpu(name, recorded, seen):
     function, label = name.split(": ", 1)
     if seen["status"] == PREREQUISITE_MISSING or ("Plan" in function and recorded["status"] == 0 != seen["status"]):
         return True  # plans need NVRTC
+    if function == "cudnnSetRNNDescriptor_v6" and (recorded["status"], seen["status"]) == (0, NOT_SUPPORTED):
+        return "mathPrec" not in label and bool(re.search("static|dynamic|small|algo", label))  # 8 asks the handle
     if not re.search("Forward|Backward|Dynamic|Workspace|ReserveSize|TempSpace", function) or "MaxCount" in function:
         return False
     depends_on_model = re.search("static|dynamic|small$|half math|misaligned", label) or function.startswith(

@@ -7,7 +7,10 @@ import cudnn_catalog
 from tests.calls import arguments
 from tests.calls.scene import FLOAT, UNTOUCHED, Scene, ints
 
-_GETTERS = ["cudnnGetRNNDescriptor_v6", "cudnnGetRNNDescriptor_v8", "cudnnGetRNNMatrixMathType", "cudnnGetRNNBiasMode", "cudnnGetRNNPaddingMode", "cudnnGetRNNProjectionLayers", "cudnnRNNGetClip", "cudnnRNNGetClip_v8"]
+_GETTERS = (
+    "cudnnGetRNNDescriptor_v6 cudnnGetRNNDescriptor_v8 cudnnGetRNNMatrixMathType cudnnGetRNNBiasMode "
+    "cudnnGetRNNPaddingMode cudnnGetRNNProjectionLayers cudnnRNNGetClip cudnnRNNGetClip_v8 "
+).split()
 DEVICE_FAILURES = (4, 8)  # INTERNAL_ERROR, EXECUTION_FAILED
 _UNTOUCHED_WORD = ctypes.c_size_t(UNTOUCHED).value
 

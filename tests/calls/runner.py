@@ -12,7 +12,7 @@ from multiprocessing import get_context
 from tests.calls.observe import observe
 
 CRASH = {"status": "crash"}
-_work = None
+_work = []  # rows hold lambdas, so they reach the workers by fork
 
 
 def _child(api, make_device, rows, results):
@@ -48,8 +48,7 @@ def _run_share(share):
 
 
 def run(api, make_device, rows, jobs):
-    global _work  # rows hold lambdas, so they reach the workers by fork
-    _work = api, make_device, rows, jobs
+    _work[:] = api, make_device, rows, jobs
     with ProcessPoolExecutor(jobs, mp_context=get_context("fork")) as pool:
         results = {name: seen for share in pool.map(_run_share, range(jobs)) for name, seen in share.items()}
     return {row.name: results[row.name] for row in rows}

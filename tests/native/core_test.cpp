@@ -48,7 +48,7 @@ class Rnn {
   Rnn(const Rnn&) = delete;
   Rnn& operator=(const Rnn&) = delete;
   ~Rnn() { OK(cudnnDestroyRNNDescriptor(descriptor_)); }
-  operator cudnnRNNDescriptor_t() const { return descriptor_; }
+  operator cudnnRNNDescriptor_t() const { return descriptor_; }  // NOLINT(misc-explicit-constructor)
 
  private:
   cudnnRNNDescriptor_t descriptor_ = nullptr;

@@ -20,7 +20,8 @@ int main(void) {
   cudnnDebug_t heard = {0};
   cudnnTensorDescriptor_t tensor;
   cudnnBackendDescriptor_t backend;
-  cudnnGetProperty(MAJOR_VERSION, &major), cudnnGetProperty(MINOR_VERSION, &minor), cudnnGetProperty(PATCH_LEVEL, &patch);
+  cudnnGetProperty(MAJOR_VERSION, &major), cudnnGetProperty(MINOR_VERSION, &minor);
+  cudnnGetProperty(PATCH_LEVEL, &patch);
   printf("%zu %d.%d.%d %d\n", cudnnGetVersion(), major, minor, patch, cudnnGetProperty(7, &major));
   for (int status = -1; status < 17; ++status) puts(cudnnGetErrorString(status));
   cudnnSetCallback(CUDNN_SEV_ERROR_EN, &heard, hear);
@@ -98,7 +99,8 @@ def test_users_of_8_and_9_in_one_process_each_see_their_own(drop_in, on_newest, 
     code = """
         import ctypes, sys
         libraries = [ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in sys.argv[1:]]
-        print(sorted((lib.cudnnGetVersion() > 90000, lib.cudnnSetTensor4dDescriptor(None, 0, 0, 1, 1, 1, 1)) for lib in libraries))
+        bad = None, 0, 0, 1, 1, 1, 1
+        print(sorted((lib.cudnnGetVersion() > 90000, lib.cudnnSetTensor4dDescriptor(*bad)) for lib in libraries))
     """
     assert python(code, *(paths[i] for i in order), env=on_newest).stdout == "[(False, 3), (True, 2000)]\n"
 

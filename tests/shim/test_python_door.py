@@ -100,7 +100,7 @@ def test_an_algorithm_is_saved_and_restored():
 
 def test_a_failure_is_a_typed_exception_with_the_reason(call):
     with pytest.raises(
-        cudnn.NotSupportedError, match="cudnnSetRNNProjectionLayers: .*NOT_SUPPORTED: .* wider"
+        cudnn.NotSupportedError, match=r"cudnnSetRNNProjectionLayers: .*NOT_SUPPORTED: .* wider"
     ) as caught:
         cudnn.cudnnSetRNNProjectionLayers(HANDLE, call["rnnDesc"], 9, 0)
     assert isinstance(caught.value, cudnn.CudnnError)
@@ -141,5 +141,9 @@ def test_a_short_list_is_refused():
 
 
 def test_the_import_loads_no_library():
-    code = "import cudnn_shim, sys; cudnn_shim.CUDNN_LSTM; print('cupy' in sys.modules, 'libcudnn' in open('/proc/self/maps').read())"
+    code = """
+        import cudnn_shim, sys
+        cudnn_shim.CUDNN_LSTM
+        print("cupy" in sys.modules, "libcudnn" in open("/proc/self/maps").read())
+    """
     assert python(code).stdout == "False False\n"

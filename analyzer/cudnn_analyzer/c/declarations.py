@@ -1,16 +1,21 @@
 """Tell a declaration of a name from a use of it, and find the scope that it is in."""
 
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
 from cudnn_analyzer.tokens import Tokens
 
 # After these, a name is part of an expression or names a type. After any other word, it is being declared.
 _NOT_A_TYPE = frozenset(
-    ["return", "else", "do", "case", "goto", "throw", "new", "delete", "sizeof", "and", "or", "not", "co_return", "co_await", "co_yield", "using", "friend", "typedef", "typename", "const", "constexpr", "volatile", "static", "extern", "inline", "virtual", "mutable", "register", "thread_local", "explicit", "enum", "struct", "class", "union", "public", "private", "protected"]
+    (
+        "return else do case goto throw new delete sizeof and or not co_return co_await co_yield using friend "
+        "typedef typename const constexpr volatile static extern inline virtual mutable register thread_local "
+        "explicit enum struct class union public private protected "
+    ).split()
 )
 _RECORDS = ("struct", "class", "union")
-_AFTER_PARAMETERS = frozenset(["const", "noexcept", "override", "final", "throw", "->", "&", "&&", "__attribute__"])
+_AFTER_PARAMETERS = frozenset("const noexcept override final throw -> & && __attribute__".split())
 
 
 class Role(Enum):
@@ -29,7 +34,7 @@ class Scope(NamedTuple):
 
 def _head(tokens: Tokens, index: int) -> list[str]:
     """The words of a statement before a token, leaving out what is in round and square brackets."""
-    words = []
+    words: list[str] = []
     index -= 1
     while index >= 0 and tokens[index].text not in (";", "{", "}") and len(words) < 64:
         words.append(tokens[index].text)
@@ -121,7 +126,7 @@ def scope_of(tokens: Tokens, index: int) -> Scope:
         keywords = [i for i, word in enumerate(head) if word in ("namespace", *_RECORDS)]
         if keywords and ")" not in head[keywords[-1] :]:  # with a class's bases, whose names it also sees
             names |= {word for word in head[keywords[-1] + 1 :] if word.isidentifier()} - _NOT_A_TYPE
-        elif "enum" not in head and not (head[-2:-1] == ["extern"]):
+        elif "enum" not in head and head[-2:-1] != ["extern"]:
             block = max(block, opener)
-            names |= {word for word, following in zip(head, head[1:], strict=False) if following == "::"} - {"std"}
+            names |= {word for word, following in pairwise(head) if following == "::"} - {"std"}
     return Scope(frozenset(names), block)

@@ -53,7 +53,7 @@ def _bodies(tree: Tree, names: frozenset[str]) -> str:
 
 
 def _builds_names(tree: Tree, text: str) -> bool:
-    """A piece of a name, and the means to join it: a paste, a stringised argument, or a call that is given the piece."""
+    """A piece of a name, and the means to join it: a paste, a stringised argument, or a call that takes it."""
     pieces = [piece for piece in _PIECE.findall(text) if piece in _prefixes(tree)]
     return bool(pieces) and ("##" in text or any(piece not in tree.catalog.symbols for piece in pieces))
 
@@ -79,7 +79,9 @@ def _calls(tree: Tree, unit: Unit) -> Iterator[tuple[int, int]]:
     words = set(re.findall(r"\w+", unit.code)) & _makers(tree)
     words |= set(re.findall(r"\b([A-Z_][A-Z_\d]*)\s*\(\s*cudnn\s*,", unit.code))
     last = -1
-    for first in unit.tokens.named(words) if words else ():
+    for index in unit.tokens.named(words) if words else ():
+        is_handed_to_list = unit.tokens[index + 1].text != "(" and unit.tokens.callee(index)
+        first = unit.tokens.parent(index) - 1 if is_handed_to_list else index
         if first > last:
             last = (
                 min(unit.tokens.partner(first + 1), len(unit.tokens) - 1)

@@ -19,7 +19,8 @@ def is_nvidias(source: Source) -> bool:
 
 
 def nearest(paths: list[str], origin: str) -> str:
-    return max(sorted(paths), key=lambda path: len(os.path.commonprefix([path, origin]).split(os.sep)))
+    folders = set(PurePath(origin).parents)
+    return max(sorted(paths), key=lambda path: len(folders.intersection(PurePath(path).parents)))
 
 
 @per_tree

@@ -43,10 +43,18 @@ def cudnn_file_macros(tree: Tree) -> dict[str, list[Definition]]:
     return index
 
 
+def _is_about_cudnn(tree: Tree, definition: Definition, depth: int = 3) -> bool:
+    text = " ".join([definition.directive.body, *definition.conditions()])
+    behind = (
+        found for name in names_in(text) for found in cudnn_file_macros(tree).get(name, ()) if found != definition
+    )
+    return "cudnn" in text.lower() or (depth > 0 and any(_is_about_cudnn(tree, found, depth - 1) for found in behind))
+
+
 def _from_elsewhere(tree: Tree, unit: Unit, name: str) -> list[Definition]:
     """A header may count on its includer's macros. Borrow those that are about cuDNN, from the nearest file."""
     others = [found for found in cudnn_file_macros(tree).get(name, []) if found.unit is not unit]
-    paths = [d.unit.source.path for d in others if "cudnn" in " ".join([d.directive.body, *d.conditions()]).lower()]
+    paths = [d.unit.source.path for d in others if _is_about_cudnn(tree, d)]
     return [d for d in others if d.unit.source.path == headers.nearest(paths, unit.source.path)] if paths else []
 
 
@@ -82,7 +90,7 @@ class _Gathering:
             if item in self._seen or name in _BUILT_IN:
                 continue
             self._seen.add(item)
-            if (fixed := fixed_macros(self._tree, name)) is not None:
+            if (fixed := fixed_macros(self._tree, name)) is not None and in_condition:
                 self.fixed |= fixed
                 continue
             found = self.definitions[name] = self._definitions_of(name)

@@ -25,7 +25,7 @@ def fixed_macros(tree: Tree, name: str) -> dict[str, str] | None:
         return {name: str(symbol.value_in(tree.target)) if symbol.values else ""} if symbol.kind == "macro" else {}
     if name in _TOOLKIT or name == "CUDNN_H_":
         return {name: str(_TOOLKIT.get(name, ""))}
-    plain = name.strip("_").upper()
+    plain = name.strip("_")
     if _OFF.fullmatch(plain):
         return {}
     return {name: "1"} if _ON.fullmatch(plain) else None

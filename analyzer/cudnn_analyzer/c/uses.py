@@ -25,8 +25,9 @@ class Use(NamedTuple):
     is_lookup: bool = False
 
 
-def _is_function(tree: Tree, name: str) -> bool:
-    return tree.catalog.symbols[name].kind == "function"
+def _is_lookup(tree: Tree, unit: Unit, tokens: Tokens, index: int, names: Collection[str]) -> bool:
+    name = tokens[index].contents
+    return name in names and tree.catalog.symbols[name].kind == "function" and is_looked_up(unit, tokens, index)
 
 
 def _loose(
@@ -34,15 +35,16 @@ def _loose(
 ) -> Iterator[tuple[int, str, bool]]:
     """The uses among tokens that stand outside the file's own: a macro's body, or its expansion."""
     for index, token in enumerate(tokens.all):
-        if token.contents in names and _is_function(tree, token.contents) and is_looked_up(unit, tokens, index):
+        if _is_lookup(tree, unit, tokens, index, names):
             yield index, token.contents, True
-        elif (
-            token.text in names
-            and tokens[index - 1].text not in (".", "->", "#", "##")
-            and tokens[index + 1].text != "##"
+        if (
+            token.text not in names
+            or tokens[index - 1].text in (".", "->", "#", "##")
+            or tokens[index + 1].text == "##"
         ):
-            if role_of(tokens, index) is not Role.DEFINITION and not is_defined_for(tree, unit, offset, token.text):
-                yield index, token.text, False
+            continue
+        if role_of(tokens, index) is not Role.DEFINITION and not is_defined_for(tree, unit, offset, token.text):
+            yield index, token.text, False
 
 
 def _survives(name: str, found: list[expansions.Expansion]) -> bool:
@@ -56,9 +58,8 @@ def _in_code(tree: Tree, unit: Unit, names: Collection[str]) -> Iterator[Use]:
             around = [one for one in expansions.expansions_in(tree, unit) if one.start <= token.start < one.end]
             if _survives(token.text, around):
                 yield Use(unit.source, token, token.text)
-        elif token.kind == "string" and (name := token.contents) in names and _is_function(tree, name):
-            if is_looked_up(unit, unit.tokens, index) and is_live(tree, unit, token.start):
-                yield Use(unit.source, token, name, is_lookup=True)
+        elif _is_lookup(tree, unit, unit.tokens, index, names) and is_live(tree, unit, token.start):
+            yield Use(unit.source, token, token.contents, is_lookup=True)
 
 
 def _in_directives(tree: Tree, unit: Unit, names: Collection[str]) -> Iterator[Use]:
@@ -78,7 +79,7 @@ def _in_directives(tree: Tree, unit: Unit, names: Collection[str]) -> Iterator[U
 
 
 def _written_piece(tree: Tree, expansion: expansions.Expansion, name: str) -> tuple[Source, Token] | None:
-    """The longest part of a pasted name that is written out, in the call or else in a macro. None if it is all there."""
+    """The longest part of a pasted name that is written out, in the call or else in a macro. None if all of it is."""
     unit = expansion.unit
     written = [
         (unit.source, token)

@@ -1,6 +1,6 @@
 """One step of each cell in float64, with its derivative.
 
-A cell gets the two halves of its pre-activations, ``a = W x + bW`` and ``r = R h + bR``, each ``[gate, batch, hidden]``.
+A cell gets its pre-activations in two halves, ``a = W x + bW`` and ``r = R h + bR``, each ``[gate, batch, hidden]``.
 """
 
 from collections.abc import Callable
@@ -29,7 +29,7 @@ class Step(NamedTuple):
 
 
 def _sigmoid(value: Array) -> Array:
-    return 1 / (1 + np.exp(-value))
+    return np.asarray(1 / (1 + np.exp(-value)))
 
 
 def relu(a: Array, r: Array, _h: Array, c: Array, _clip: float) -> Step:

@@ -3,6 +3,7 @@
 In C a wrong array gives wrong numbers or overwrites other memory. Here its type, size and strides are known.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -36,7 +37,7 @@ def _described(descriptor: Member, values: Mapping[str, Any]) -> raw.Contents | 
         return None
     # cuDNN reads a step as [batch, width], whatever follows.
     contents = [(raw.tensor_contents(step), repeats) for step, repeats in steps.items()]
-    return raw.Contents(contents[0][0].data_type, [sum(raw.Contents(0, c.dims[:2]).count * n for c, n in contents)])
+    return raw.Contents(contents[0][0].data_type, [sum(math.prod(c.dims[:2]) * n for c, n in contents)])
 
 
 def _descriptor_of(name: str, parameters: Mapping[str, Member]) -> Member | None:
@@ -67,6 +68,6 @@ def check_arrays(function: Symbol, values: Mapping[str, Any], arrays: Mapping[st
             if array.typestr not in (wanted, "u1", "i1"):
                 raise TypeError(f"{name} holds {array.typestr}, but the input's descriptor says {wanted}")
             own = typestr(contents.data_type) if name in ("w", "dw") else ""
-            needed = contents.count * int((own or wanted)[1:])
+            needed = contents.elements * int((own or wanted)[1:])
         if array.size_bytes < needed:
             raise ValueError(f"{name} has {array.size_bytes} bytes, but the call describes {needed}")

@@ -37,7 +37,7 @@ class Contents(NamedTuple):
     dims: list[int]
 
     @property
-    def count(self) -> int:
+    def elements(self) -> int:
         return math.prod(self.dims)
 
 

@@ -20,13 +20,13 @@ class LiveDescriptors {
   cudnnAlgorithmDescriptor_t create() {
     auto descriptor = std::make_unique<cudnnAlgorithmStruct>();
     cudnnAlgorithmDescriptor_t address = descriptor.get();
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     live_.emplace(address, std::move(descriptor));
     return address;
   }
 
   void destroy(cudnnAlgorithmDescriptor_t descriptor) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     live_.erase(descriptor);
   }
 
@@ -44,9 +44,9 @@ LiveDescriptors& descriptors() {
 struct Saved {
   int32_t version = v8::kVersion;
   int64_t kind __attribute__((packed)) = 29;
-  int32_t algorithm = 0;
+  uint32_t algorithm = 0;
   std::array<char, 8> format = {"compat1"};
-  int32_t inverted = ~0;  // ~algorithm: detects damage where `format` is ours
+  uint32_t inverted = ~0U;  // ~algorithm: detects damage where `format` is ours
   std::array<char, 44> unused{};
 };
 static_assert(sizeof(Saved) == 72, "cudnnGetAlgorithmSpaceSize gives 72 on cuDNN 8");

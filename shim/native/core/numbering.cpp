@@ -28,7 +28,7 @@ cudnnStatus_t status_on_8(cudnnStatus_t status) noexcept {
   int old = v8::known_status(status);
   if (old < 0) old = v8::known_status(status / kCategory * kCategory);  // a sub-code newer than the catalog
   if (old <= 0 && status != CUDNN_STATUS_SUCCESS) old = v8::known_status(CUDNN_STATUS_INTERNAL_ERROR);
-  return static_cast<cudnnStatus_t>(old);
+  return static_cast<cudnnStatus_t>(old);  // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange): 8's numbers
 }
 
 size_t impl::cudnnGetVersion() { return v8::kVersion; }

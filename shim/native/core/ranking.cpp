@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <optional>
 
 #include "algorithms.h"
 #include "impl.h"
@@ -60,10 +59,12 @@ void rank_algorithms(cudnnHandle_t handle, Call& call, cudnnForwardMode_t mode, 
   const cudnnRNNAlgo_t own = call.settings().algo;
   std::array order = {CUDNN_RNN_ALGO_PERSIST_DYNAMIC, CUDNN_RNN_ALGO_PERSIST_STATIC_SMALL_H,
                       CUDNN_RNN_ALGO_PERSIST_STATIC, CUDNN_RNN_ALGO_STANDARD};
-  std::stable_partition(order.begin(), order.end(), [&](cudnnRNNAlgo_t algo) { return algo != own; });
+  for (cudnnRNNAlgo_t& algo : order) {
+    if (algo == own) std::swap(algo, order.back());
+  }
 
   std::vector<Trial> trials;
-  std::optional<Refusal> standard_refusal;
+  Refusal standard_refusal(CUDNN_STATUS_INTERNAL_ERROR, nullptr);
   for (const cudnnRNNAlgo_t algo : order) {
     try {
       call.use_algorithm(algo);
@@ -75,7 +76,7 @@ void rank_algorithms(cudnnHandle_t handle, Call& call, cudnnForwardMode_t mode, 
       if (algo == CUDNN_RNN_ALGO_STANDARD) standard_refusal = refusal;
     }
   }
-  if (trials.empty()) throw Refusal(standard_refusal.value());
+  if (trials.empty()) throw Refusal(standard_refusal);
 
   std::sort(trials.begin(), trials.end(),
             [](const Trial& a, const Trial& b) { return a.milliseconds < b.milliseconds; });

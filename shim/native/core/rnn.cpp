@@ -58,7 +58,7 @@ bool is_marked(cudnnRNNDescriptor_t descriptor) { return read_clip(descriptor).f
 std::optional<Settings> legacy_settings(cudnnRNNDescriptor_t descriptor) {
   Kept* kept = table().find(descriptor);
   if (kept == nullptr) return std::nullopt;
-  const std::lock_guard lock(kept->mutex);
+  const std::scoped_lock lock(kept->mutex);
   return is_marked(descriptor) ? std::optional(kept->settings) : std::nullopt;
 }
 
@@ -83,7 +83,7 @@ void store_settings(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
     return;
   }
   Kept& kept = table().find_or_add(descriptor);
-  const std::lock_guard lock(kept.mutex);
+  const std::scoped_lock lock(kept.mutex);
   write_clip(descriptor, kLegacyMark);
   kept.settings = settings;
 }
@@ -97,13 +97,13 @@ void forget(cudnnRNNDescriptor_t descriptor) { table().erase(descriptor); }
 
 Rnn::Rnn(cudnnRNNDescriptor_t descriptor)
     : descriptor_(descriptor), settings_(settings_of(descriptor)), kept_(table().find_or_add(descriptor)) {
-  const std::lock_guard lock(kept_.mutex);
+  const std::scoped_lock lock(kept_.mutex);
   if (kept_.idle.empty()) kept_.idle.emplace_back();
   bench_.splice(bench_.begin(), kept_.idle, kept_.idle.begin());
 }
 
 Rnn::~Rnn() {
-  const std::lock_guard lock(kept_.mutex);
+  const std::scoped_lock lock(kept_.mutex);
   kept_.idle.splice(kept_.idle.begin(), bench_);
 }
 
