@@ -1,6 +1,6 @@
-"""Download the real cuDNN releases that the catalog and the tests are held against.
+"""Download the real cuDNN releases and programs that the catalog and the tests are held against.
 
-They go to ``.deps/`` (or ``$CUDNN_COMPAT_DEPS``), which git ignores: they are NVIDIA's to distribute.
+They go to ``.deps/`` (or ``$CUDNN_COMPAT_DEPS``), which git ignores: they are not ours to distribute.
 """
 
 import asyncio
@@ -49,13 +49,21 @@ DOWNLOADS = (
 CUDA_HEADERS = DEPS / "cuda" / "include"
 _CUDA_WHEELS = ("nvidia-cuda-runtime-cu12==12.4.127", "nvidia-cuda-nvcc-cu12==12.4.131")
 _CUBLAS_WHEEL = "nvidia-cublas-cu12==12.4.5.8"
+PROGRAMS = DEPS / "programs"
+"""Wheels that need cuDNN 8, for the tests of ``doctor`` and of a real dispatcher."""
+_PROGRAM_WHEELS = ("ctranslate2==4.4.0", "onnxruntime-gpu==1.17.1", "cupy-cuda12x==13.6.0")
+CUPY_14 = DEPS / f"cupy-{sys.implementation.cache_tag}"
+"""It imports with no GPU. Kept out of the environment, where it would clash with a GPU machine's own CuPy."""
+
+
+def _pip(command: str, *arguments: str | Path) -> None:
+    subprocess.run([sys.executable, "-m", "pip", command, "--quiet", "--no-cache-dir", *arguments], check=True)
 
 
 @contextmanager
 def _wheel(requirement: str) -> Iterator[zipfile.ZipFile]:
     with tempfile.TemporaryDirectory() as scratch:
-        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-cache-dir"]
-        subprocess.run([*pip, "--dest", scratch, requirement], check=True)
+        _pip("download", "--no-deps", "--dest", scratch, requirement)
         with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
             yield wheel
 
@@ -113,6 +121,20 @@ def main() -> None:
         print("fetching CUDA's headers", file=sys.stderr)
         with _staged(CUDA_HEADERS.parent) as into:
             _fetch_cuda_headers(into)
+    if not PROGRAMS.exists():
+        with _staged(PROGRAMS) as into:
+            _pip(
+                "download",
+                "--no-deps",
+                "--dest",
+                into,
+                "--only-binary=:all:",
+                "--python-version=3.11",
+                *_PROGRAM_WHEELS,
+            )
+    if not CUPY_14.exists():
+        with _staged(CUPY_14) as into:
+            _pip("install", "--target", into, "cupy-cuda12x>=14,<15")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What each cuDNN release declares, and what became of it."""
 
-from cudnn_catalog.catalog import Catalog, load
+from cudnn_catalog.catalog import Catalog, load, read_toml
 from cudnn_catalog.model import Member, Port, Release, Symbol, Version
 
-__all__ = ["Catalog", "Member", "Port", "Release", "Symbol", "Version", "load"]
+__all__ = ["Catalog", "Member", "Port", "Release", "Symbol", "Version", "load", "read_toml"]

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from cudnn_catalog.model import Member, Port, Release, Symbol, Version
+from cudnn_catalog.model import GpuRange, Member, Port, Release, Symbol, Version
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -44,6 +44,10 @@ class Catalog:
         ]
         self.symbols = {name: _symbol(name, symbol, versions) for name, symbol in facts["symbols"].items()}
         self.ports = [Port(**port) for port in judgements["port"]]
+        self.gpu_ranges = [
+            GpuRange(Version.parse(row["since"]), float(row["oldest"]), float(row.get("newest", "inf")))
+            for row in judgements["gpus"]
+        ]
         self.intercepted: dict[str, list[str]] = judgements["intercepted"]
         self._status_choices: dict[str, str] = judgements["status_on_8"]
 
@@ -95,8 +99,11 @@ class Catalog:
         return {value: table[value if value in table else value // 1000 * 1000] for value in sorted(new.values())}
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+
+
 @cache
 def load() -> Catalog:
     here = Path(__file__).parent
-    judgements = tomllib.loads((here / "judgements.toml").read_text(encoding="utf-8"))
-    return Catalog(json.loads((here / "facts.json").read_bytes()), judgements)
+    return Catalog(json.loads((here / "facts.json").read_bytes()), read_toml(here / "judgements.toml"))

@@ -15,6 +15,12 @@ class Version(NamedTuple):
     def parse(cls, text: str) -> "Version":
         return cls(*map(int, text.split(".")))
 
+    @classmethod
+    def from_number(cls, number: int) -> "Version":
+        """From ``CUDNN_VERSION``, which gave the minor one digit until cuDNN 9."""
+        major, rest = divmod(number, 10000 if number >= 90000 else 1000)
+        return cls(major, *divmod(rest, 100))
+
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}.{self.patch}"
 
@@ -61,6 +67,18 @@ class Symbol:
 
     def value_in(self, release: Release) -> int:
         return self.values[max(version for version in self.values if version <= release.version)]
+
+
+@dataclass(frozen=True)
+class GpuRange:
+    """The compute capabilities that cuDNN runs on, from one release until the next range's."""
+
+    since: Version
+    oldest: float
+    newest: float
+
+    def holds(self, capability: float) -> bool:
+        return self.oldest <= capability <= self.newest
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ COMMANDS = {
     "scan": "list what cuDNN 9 breaks in a source tree",
     "explain": "show the port of a removed name, or what a rule finds",
     "flags": "print the compiler flags that build a legacy source against cuDNN 9",
+    "run": "run a program that was built for cuDNN 8 on cuDNN 9",
+    "doctor": "say who needs which cuDNN, which is installed, and what to type",
     "install": "write the drop-in libcudnn.so.8 and the overlay headers into a folder",
     "verify": "compare the shim with cuDNN 8, cuDNN 9 and a float64 reference on a GPU",
 }

@@ -1,7 +1,6 @@
 """Judge one result against another."""
 
 import math
-import sys
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -11,12 +10,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from cudnn_catalog import read_toml
 from cudnn_harness.recording import Result
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 
 class Verdict(Enum):
@@ -41,7 +36,7 @@ class Comparison:
 
 @cache
 def _tolerances() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("tolerances.toml").read_text(encoding="utf-8"))
+    return read_toml(Path(__file__).with_name("tolerances.toml"))
 
 
 def tolerance(precision: str, judge: Literal["reference", "cudnn8"]) -> float:

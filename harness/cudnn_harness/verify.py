@@ -1,12 +1,12 @@
 """Run the grid through the shim, and judge it against direct cuDNN 9, real cuDNN 8 and the float64 reference."""
 
-import re
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from cudnn_catalog import Version
 from cudnn_harness import launch, recording
 from cudnn_harness.compare import Comparison, Verdict, compare, tolerance
 from cudnn_harness.errors import HarnessError
@@ -61,10 +61,8 @@ def bundled_recording() -> Path:
     return built_file("cudnn_harness", _BUNDLED)
 
 
-def _version(run: Recording) -> str:
-    number = int(run.about.get("cudnn", 0))
-    major, rest = divmod(number, 10000 if number >= 90000 else 1000)
-    return f"{major}.{rest // 100}.{rest % 100}"
+def _version(run: Recording) -> Version:
+    return Version.from_number(run.about.get("cudnn", 0))
 
 
 def _select(patterns: Sequence[str]) -> list[Case]:
@@ -83,7 +81,7 @@ def _by_major(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
         library = locate.library_at(inside[0] if inside else path, "--cudnn")
         if locate.is_cudnn_9(library):
             new.append(library)
-        elif re.search(rb"libcudnn\.so\.8\0", contents := library.read_bytes()) and b"ccompat8_" not in contents:
+        elif not locate.is_ours(library) and b"libcudnn.so.8\0" in library.read_bytes():
             old.append(library)
         else:
             raise HarnessError(f"--cudnn {path} is not NVIDIA's libcudnn.so.8 or libcudnn.so.9.")

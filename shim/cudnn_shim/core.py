@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from cudnn_shim.errors import ShimError
-from cudnn_shim.locate import find_cudnn
+from cudnn_shim.locate import FALLBACK_VARIABLE, find_cudnn, mapped_files
 
 PREFIX = "ccompat8_"
 """Of the core's exports that number statuses as cuDNN 8 does."""
@@ -23,7 +23,7 @@ def built_file(package: str, name: str) -> Path:
 
 
 def native_folder() -> Path:
-    """The folder with ``lib``, ``include`` and ``link``."""
+    """The folder with ``lib`` and ``include``."""
     if sys.platform != "linux":
         raise ShimError("the shim runs on Linux only. On this system, scan and explain work.")
     return built_file("cudnn_shim", "native")
@@ -31,8 +31,12 @@ def native_folder() -> Path:
 
 @cache
 def load() -> ctypes.CDLL:
-    core = ctypes.CDLL(str(native_folder() / "lib" / "libcudnn_compat.so"))
-    core.ccompat_offer_library(os.fsencode(find_cudnn().library))
+    folder = native_folder() / "lib"
+    # By name first: under `run`, or beside an installed drop-in, the process has a core, and must not have two.
+    name = "libcudnn_compat.so"
+    is_loaded = any(path.name == name for path in mapped_files())
+    core = ctypes.CDLL(name if is_loaded else str(folder / name))
+    core.ccompat_offer_library(os.fsencode(os.environ.get(FALLBACK_VARIABLE) or find_cudnn().library))
     core.ccompat_refusal_reason.restype = ctypes.c_char_p
     return core
 

@@ -25,6 +25,12 @@ target_link_options(cudnn_compat PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map" "LINKER:-z,nodelete")
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_options(cudnn_compat PRIVATE "LINKER:--no-undefined")
+  # `run` preloads the core. A shared libstdc++ would come with it, ahead of the newer one that a program may carry.
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX "-static-libstdc++" has_static_runtime)
+  if(has_static_runtime)
+    target_link_options(cudnn_compat PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
 endif()
 set_target_properties(cudnn_compat PROPERTIES CXX_VISIBILITY_PRESET hidden)
 install(TARGETS cudnn_compat DESTINATION cudnn_shim/native/lib)
@@ -36,11 +42,17 @@ foreach(file IN LISTS drop_in_libraries)
   string(REGEX REPLACE "^lib(.*)\\.so\\.8$" "\\1" name "${file}")
   add_library(drop_in_${name} SHARED $<TARGET_OBJECTS:drop_in>)
   target_link_libraries(drop_in_${name} PRIVATE cudnn_compat)
-  target_link_options(drop_in_${name} PRIVATE "LINKER:--version-script=${generated}/${file}.map")
+  target_link_options(drop_in_${name} PRIVATE "LINKER:--as-needed" "LINKER:--version-script=${generated}/${file}.map")
   set_target_properties(drop_in_${name} PROPERTIES
     OUTPUT_NAME "${name}" SUFFIX ".so.8" INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS drop_in_${name} DESTINATION cudnn_shim/native/lib)
 endforeach()
 
+target_sources(drop_in_cudnn_cnn_infer PRIVATE dispatcher_hook.cpp)
+
 install(DIRECTORY "${generated}/include" DESTINATION cudnn_shim/native)
-install(FILES libcudnn.ld DESTINATION cudnn_shim/native/link RENAME libcudnn.so)
+install(FILES libcudnn.ld DESTINATION cudnn_shim/native/lib/link RENAME libcudnn.so)
+install(FILES cudnn-compat-config.cmake DESTINATION cudnn_shim/native/lib/cmake/cudnn-compat)
+if(SKBUILD)  # where find_package looks when the environment's bin is on PATH
+  install(FILES cudnn-compat-config.cmake DESTINATION "${SKBUILD_DATA_DIR}/share/cmake/cudnn-compat")
+endif()

@@ -1,2 +1,2 @@
-/* A linker script, installed as libcudnn.so: the -lcudnn in an old Makefile then means the core and cuDNN 9. */
+/* A linker script, installed as libcudnn.so. The -lcudnn in an old Makefile then means the core and cuDNN 9. */
 INPUT(-lcudnn_compat -l:libcudnn.so.9)

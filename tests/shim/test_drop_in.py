@@ -3,7 +3,7 @@ import re
 import pytest
 
 import cudnn_catalog
-from tests.support import CUDNN_8, NEWEST, cli, library, python, run
+from tests.support import CUDNN_8, cli, library, python, run
 from tools.fetch_cudnn import CUDA_HEADERS
 
 PROGRAM = r"""
@@ -56,14 +56,15 @@ def test_it_has_cudnn_8s_exports_under_cudnn_8s_version(drop_in):
     real = exports(library(CUDNN_8))
     assert len(real) == 268
     for name in cudnn_catalog.load().latest(8).libraries:
-        assert exports(drop_in / name) == {export.replace("libcudnn.so.8", name) for export in real}
+        hook = {f"cudnnGetModuleForDescriptor@@{name}"} if "cnn_infer" in name else set()
+        assert exports(drop_in / name) - hook == {export.replace("libcudnn.so.8", name) for export in real}
         assert f"soname: [{name}]" in run("readelf", "-d", drop_in / name).stdout
 
 
-def test_the_core_exports_private_names_and_links_no_cuda(drop_in):
+def test_the_core_exports_private_names_and_links_neither_cuda_nor_libstdcxx(drop_in):
     core = drop_in / "libcudnn_compat.so"
     assert {export[:7] for export in exports(core)} == {"ccompat"}
-    assert not re.search(r"NEEDED.*libcu", run("readelf", "-d", core).stdout)
+    assert not re.search(r"NEEDED.*lib(cu|stdc)", run("readelf", "-d", core).stdout)
 
 
 def test_a_prebuilt_program_sees_what_it_saw_on_cudnn_8(prebuilt, drop_in, on_each_9):
@@ -91,18 +92,6 @@ def test_installing_again_replaces_only_the_shims_own_files(tmp_path, on_newest)
 def test_installing_into_a_file_is_an_error(tmp_path, on_newest):
     (tmp_path / "file").touch()
     assert "Not a directory" in cli("install", tmp_path / "file", env=on_newest, status=2).stderr
-
-
-@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
-def test_users_of_8_and_9_in_one_process_each_see_their_own(drop_in, on_newest, order):
-    paths = drop_in / "libcudnn.so.8", library(NEWEST)
-    code = """
-        import ctypes, sys
-        libraries = [ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in sys.argv[1:]]
-        bad = None, 0, 0, 1, 1, 1, 1
-        print(sorted((lib.cudnnGetVersion() > 90000, lib.cudnnSetTensor4dDescriptor(*bad)) for lib in libraries))
-    """
-    assert python(code, *(paths[i] for i in order), env=on_newest).stdout == "[(False, 3), (True, 2000)]\n"
 
 
 def test_the_log_has_each_translated_call_and_the_reason_for_a_refusal(drop_in, on_newest):

@@ -18,10 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> Exit:
     both = options.cflags == options.libs
     try:
-        native_folder()  # says so first if the shim does not run on this system
-        cudnn = find_cudnn()
-        flags = compile_flags(cudnn) if both or options.cflags else []
-        flags += link_flags(cudnn) if both or options.libs else []
+        shim, cudnn = native_folder(), find_cudnn()
+        flags = compile_flags(shim, cudnn) if both or options.cflags else []
+        flags += link_flags(shim, cudnn) if both or options.libs else []
     except ShimError as error:
         return fail(error)
     # $(...) splits at spaces and keeps quotes, so quote only what it would break anyway.

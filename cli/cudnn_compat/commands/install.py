@@ -31,7 +31,8 @@ def run(options: argparse.Namespace) -> Exit:
     try:
         native_folder()  # says so first if the shim does not run on this system
         cudnn = _cudnn_if_any()
-        install(folder, cudnn)
+        if obstacle := install(folder, cudnn):
+            note(f"{obstacle}\nBinaries will run. For CMake and pkg-config, install again once that is mended.")
     except ShimError as error:
         return fail(error)
     print(printable(f"Installed the shim in {folder}" + (f", over {cudnn.library}." if cudnn else ".")))

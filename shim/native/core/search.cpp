@@ -76,8 +76,10 @@ Opened open_cudnn9() {
   } else if (auto opened = try_open(kName, "already loaded", failures)) {
     return *opened;
   }
-  const std::string fallback = offered_path().empty() ? installed_path() : offered_path();
-  if (!fallback.empty()) {
+  const char* from_run = std::getenv("CUDNN_COMPAT_FALLBACK");
+  for (const std::string& fallback :
+       {offered_path(), std::string(from_run != nullptr ? from_run : ""), installed_path()}) {
+    if (fallback.empty()) continue;
     if (auto opened = try_open(fallback, "found by cudnn-compat", failures)) return *opened;
   }
   if (auto opened = try_open(kName, "the loader's path", failures)) return *opened;

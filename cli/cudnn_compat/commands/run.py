@@ -1,0 +1,21 @@
+"""``cudnn-compat run -- COMMAND...``"""
+
+import argparse
+
+from cudnn_compat.terminal import Exit, fail
+from cudnn_shim import drop_in
+from cudnn_shim.errors import ShimError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...", help="and its arguments")
+
+
+def run(options: argparse.Namespace) -> Exit:
+    command = options.command[1:] if options.command[:1] == ["--"] else options.command
+    if not command:
+        return fail("give a command, as in: cudnn-compat run -- python transcribe.py")
+    try:
+        drop_in.run(command)
+    except ShimError as error:
+        return fail(error)

@@ -1,0 +1,124 @@
+"""Batch normalisation."""
+
+import warnings
+from typing import Any
+
+import cupy
+import numpy as np
+
+from cudnn_shim.cupy_api import descriptors
+from cudnn_shim.cupy_api import low_level as lib
+from cudnn_shim.cupy_api.context import Array, address, contiguous, get_handle, one_and_zero
+from cudnn_shim.cupy_api.descriptors import NCHW
+
+_NONE = 0  # for the fused addition and activation, which these functions do not use
+
+
+class _Setup:
+    def __init__(self, x: Array, is_for_conv2d: bool, mode: int, layout: int) -> None:
+        self.x, self.mode, self.handle = contiguous(x), mode, get_handle()
+        # Without spatial axes, the channels are the last axis.
+        as_image = self.x if is_for_conv2d else self.x.reshape(-1, x.shape[-1] if x.ndim else 1, 1, 1)
+        self._owned = (
+            descriptors.create_tensor_descriptor(as_image, layout if is_for_conv2d else NCHW),
+            descriptors.new("Tensor"),
+        )
+        self.shape, self.parameter_shape = (descriptor.value for descriptor in self._owned)
+        lib.deriveBNTensorDescriptor(self.parameter_shape, self.shape, mode)
+        self.dtype = np.promote_types(x.dtype, np.float32)
+        self.head = self.handle, mode, lib.CUDNN_BATCHNORM_OPS_BN
+
+    def parameters(self, *arrays: Array) -> list[Array]:
+        """Each as cuDNN wants it, and itself if it already is."""
+        return [contiguous(array.astype(self.dtype, copy=False)) for array in arrays]
+
+    def warn_of_overflow(self, debug: bool) -> None:
+        can_overflow = debug and self.mode == lib.CUDNN_BATCHNORM_SPATIAL_PERSISTENT
+        if can_overflow and (status := lib.queryRuntimeError(self.handle, lib.CUDNN_ERRQUERY_BLOCKING)):
+            warnings.warn(f"cuDNN's batch normalization may have overflowed (status {status})", stacklevel=3)
+
+
+def _space(memory: Any) -> tuple[int, int]:
+    return (0, 0) if memory is None else (memory.ptr, memory.mem.size)
+
+
+def _train(
+    setup: _Setup, given: list[Array], saved: tuple[Array, Array], eps: float, decay: float, is_fast: bool
+) -> tuple[Any, ...]:
+    if (saved[0] is None) != (saved[1] is None):
+        raise ValueError("Both mean and inv_std must be None if one is.")
+    gamma, beta, *running = setup.parameters(*given)
+    statistics = [cupy.empty(gamma.shape, setup.dtype) for _ in saved] if saved[0] is None else setup.parameters(*saved)
+    y, shape, workspace, reserve = cupy.empty_like(setup.x), setup.shape, None, None
+    if is_fast:
+        shapes = shape, shape, shape, setup.parameter_shape
+        workspace = cupy.cuda.alloc(
+            lib.getBatchNormalizationForwardTrainingExWorkspaceSize(*setup.head, *shapes, _NONE)
+        )
+        reserve = cupy.cuda.alloc(lib.getBatchNormalizationTrainingExReserveSpaceSize(*setup.head, _NONE, shape))
+    lib.batchNormalizationForwardTrainingEx(
+        *setup.head, *one_and_zero(y), shape, address(setup.x), shape, _NONE, shape, address(y),
+        setup.parameter_shape, address(gamma), address(beta), 1 - decay, *map(address, running), eps,
+        *map(address, statistics), _NONE, *_space(workspace), *_space(reserve),
+    )  # fmt: skip
+    for theirs, ours in zip((*given[2:], *saved), (*running, *statistics), strict=True):
+        if theirs is not None and theirs is not ours:
+            theirs[...] = ours
+    return reserve, y, *(statistics if saved[0] is None else ())
+
+
+def batch_normalization_forward_training(
+    x: Array, gamma: Array, beta: Array, running_mean: Array, running_var: Array, mean: Array, inv_std: Array,
+    eps: float, decay: float, is_for_conv2d: bool, cudnn_mode: int, debug: bool, d_layout: int = NCHW,
+) -> Any:  # fmt: skip
+    """Updates the running statistics. Returns ``y``, or ``(y, mean, inv_std)`` if those two are given as None."""
+    setup = _Setup(x, is_for_conv2d, cudnn_mode, d_layout)
+    results = _train(setup, [gamma, beta, running_mean, running_var], (mean, inv_std), eps, decay, is_fast=False)[1:]
+    setup.warn_of_overflow(debug)
+    return results if mean is None else results[0]
+
+
+def batch_normalization_forward_training_ex(
+    x: Array, gamma: Array, beta: Array, running_mean: Array, running_var: Array, mean: Array, inv_std: Array,
+    eps: float, decay: float, is_for_conv2d: bool, cudnn_mode: int, debug: bool, d_layout: int = NCHW,
+) -> tuple[Any, ...]:  # fmt: skip
+    """The same, with the reserve space for the backward call in front. It is None but for cuDNN's fast kernel."""
+    setup, fast = (
+        _Setup(x, is_for_conv2d, cudnn_mode, d_layout),
+        (lib.CUDNN_BATCHNORM_SPATIAL_PERSISTENT, lib.CUDNN_TENSOR_NHWC),
+    )
+    is_fast = (cudnn_mode, d_layout) == fast and x.dtype == np.float16 and x.shape[-1] % 4 == 0
+    results = _train(setup, [gamma, beta, running_mean, running_var], (mean, inv_std), eps, decay, is_fast)
+    setup.warn_of_overflow(debug)
+    return results
+
+
+def batch_normalization_forward_inference(
+    x: Array, gamma: Array, beta: Array, mean: Array, var: Array, eps: float, is_for_conv2d: bool, cudnn_mode: int,
+    d_layout: int = NCHW,
+) -> Array:  # fmt: skip
+    setup = _Setup(x, is_for_conv2d, cudnn_mode, d_layout)
+    y, parameters = cupy.empty_like(setup.x), setup.parameters(gamma, beta, mean, var)
+    data = setup.shape, address(setup.x), setup.shape, address(y), setup.parameter_shape, *map(address, parameters)
+    lib.batchNormalizationForwardInference(setup.handle, cudnn_mode, *one_and_zero(y), *data, eps)
+    return y
+
+
+def batch_normalization_backward(
+    x: Array, gamma: Array, gy: Array, mean: Array, inv_std: Array, eps: float, is_for_conv2d: bool, cudnn_mode: int,
+    debug: bool, d_layout: int = NCHW, *, reserve_space: Any = None,
+) -> tuple[Array, Array, Array]:  # fmt: skip
+    """Returns the gradients of ``x``, ``gamma`` and ``beta``."""
+    setup, gy = _Setup(x, is_for_conv2d, cudnn_mode, d_layout), contiguous(gy)
+    (scale, *statistics), shape = setup.parameters(gamma, mean, inv_std), setup.shape
+    gx, ggamma, gbeta = cupy.empty_like(setup.x), cupy.empty_like(scale), cupy.empty_like(scale)
+    size = lib.getBatchNormalizationBackwardExWorkspaceSize(*setup.head, *[shape] * 5, setup.parameter_shape, _NONE)
+    workspace = cupy.cuda.alloc(size) if reserve_space is not None else None
+    lib.batchNormalizationBackwardEx(
+        *setup.head, *one_and_zero(gx) * 2, shape, address(setup.x), shape, _NONE, shape, address(gy), shape, _NONE,
+        shape, address(gx), setup.parameter_shape, address(scale), _NONE, address(ggamma), address(gbeta), eps,
+        *map(address, statistics), _NONE, *_space(workspace), *_space(reserve_space),
+    )  # fmt: skip
+    setup.warn_of_overflow(debug)
+    dtype = setup.dtype if gamma.dtype == setup.dtype else x.dtype
+    return gx, ggamma.astype(dtype, copy=False), gbeta.astype(dtype, copy=False)

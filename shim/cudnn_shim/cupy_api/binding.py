@@ -1,0 +1,70 @@
+"""Build one function of CuPy's binding. Every pointer is a plain address, and a handle follows the current stream."""
+
+import ctypes
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import cupy
+
+from cudnn_catalog import Member, Symbol
+from cudnn_shim.cupy_api.results import CuDNNAlgoPerf, check_status
+from cudnn_shim.door import outputs, raw
+
+# These take the addresses of their results, where the others return them.
+_RESULTS_BY_ADDRESS = ("cudnnGetRNNLinLayer", "cudnnGetRNNDataDescriptor")
+
+
+def _ranking(name: str, results: list[Any]) -> list[Any]:
+    if name.endswith("_v7"):
+        return [CuDNNAlgoPerf(r.algo, r.status, r.time, r.memory, r.determinism, r.mathType) for r in results]
+    if name.endswith("Ex"):
+        return [CuDNNAlgoPerf(r.algo, r.status, r.time, r.memory, -1, -1) for r in results]
+    return [{"algo": r.algo, "status": r.status, "time": r.time, "memory": r.memory} for r in results]
+
+
+def _result(name: str, cells: Mapping[Member, Any]) -> Any:
+    result = outputs.collect(cells)
+    if any("AlgoPerf_t" in parameter.type for parameter in cells):
+        return _ranking(name, result[1])
+    return (
+        tuple(tuple(part) if isinstance(part, list) else part for part in result)
+        if isinstance(result, tuple)
+        else result
+    )
+
+
+def _plain(value: Any) -> Any:
+    """ctypes takes no NumPy integer for an address."""
+    return value.item() if hasattr(value, "item") else value
+
+
+def wrap(name: str, function: Symbol, keywords: Mapping[str, str]) -> Callable[..., Any]:
+    returns_results = not function.name.startswith(_RESULTS_BY_ADDRESS)
+    results = [
+        parameter for parameter in function.members if returns_results and outputs.is_output(function, parameter)
+    ]
+    given = [parameter.name for parameter in function.members if parameter not in results and parameter.name != "tag"]
+    signature = inspect.Signature(
+        [inspect.Parameter(keywords.get(p, p), inspect.Parameter.POSITIONAL_OR_KEYWORD) for p in given]
+    )
+    follows_stream = "handle" in given and not function.name.startswith(("cudnnGet", "cudnnSetStream", "cudnnDestroy"))
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if kwargs or len(args) != len(given):
+            args = signature.bind(*args, **kwargs).args
+        api, values = raw.api(), dict(zip(given, map(_plain, args), strict=True))
+        if follows_stream:
+            check_status(api.cudnnSetStream(values["handle"], cupy.cuda.get_current_stream().ptr))
+        cells = {parameter: outputs.allocate(parameter, values) for parameter in results}
+        values |= {parameter.name: ctypes.byref(cell) for parameter, cell in cells.items()}
+        returned = getattr(api, function.name)(*(values.get(parameter.name) for parameter in function.members))
+        if function.type != "cudnnStatus_t":
+            return returned
+        check_status(returned)
+        return _result(name, cells)
+
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = f"cuDNN's {function.name}."
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    return call

@@ -1,0 +1,90 @@
+"""What the array functions share: handles, the workspace limit, and arguments in the form that the binding takes."""
+
+import ctypes
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cupy
+import numpy as np
+
+from cudnn_shim.cupy_api import low_level as lib
+
+Array = Any
+"""A ``cupy.ndarray``."""
+
+_ONE_AND_ZERO = {"f": (ctypes.c_float(1), ctypes.c_float(0)), "d": (ctypes.c_double(1), ctypes.c_double(0))}
+_limits = {"workspace": 8 << 20}
+
+
+class Descriptor:
+    """Owns a descriptor, whose address is ``value``."""
+
+    def __init__(self, descriptor: int, destroyer: Callable[[int], None] | None) -> None:
+        self.value = descriptor
+        self.destroy = destroyer
+
+    def __del__(self) -> None:
+        if self.value and self.destroy:
+            self.destroy(self.value)
+            self.value = 0
+
+
+class _Handles(threading.local):
+    def __init__(self) -> None:
+        self.by_device: dict[int, int] = {}
+
+
+_handles = _Handles()
+
+
+def get_handle() -> int:
+    """The handle of this thread on the current device."""
+    device = cupy.cuda.runtime.getDevice()
+    if device not in _handles.by_device:
+        _handles.by_device[device] = lib.create()
+    return _handles.by_device[device]
+
+
+def reset_handles() -> None:
+    while _handles.by_device:
+        lib.destroy(_handles.by_device.popitem()[1])
+
+
+def get_max_workspace_size() -> int:
+    """The most bytes of workspace that a convolution should use."""
+    return _limits["workspace"]
+
+
+def set_max_workspace_size(size: int) -> None:
+    _limits["workspace"] = size
+
+
+def get_data_type(dtype: Any) -> int:
+    types = {"e": lib.CUDNN_DATA_HALF, "f": lib.CUDNN_DATA_FLOAT, "d": lib.CUDNN_DATA_DOUBLE}
+    if (code := np.dtype(dtype).char) not in types:
+        raise TypeError(f"Dtype {dtype} is not supported in cuDNN")
+    return int(types[code])
+
+
+def is_tensor_core_available(dtype: Any) -> bool:
+    """CuPy asked for tensor cores on Volta alone. Later GPUs use them by default."""
+    return bool(np.dtype(dtype) == np.float16 and cupy.cuda.Device().compute_capability == "70")
+
+
+def one_and_zero(array: Array) -> tuple[int, int]:
+    """The addresses of the scaling factors for an array's type."""
+    one, zero = _ONE_AND_ZERO["d" if array.dtype == np.float64 else "f"]
+    return ctypes.addressof(one), ctypes.addressof(zero)
+
+
+def ints(values: Sequence[int]) -> Any:
+    return (ctypes.c_int * len(values))(*map(int, values))
+
+
+def contiguous(array: Array) -> Array:
+    return array if array is None or array.flags.c_contiguous else cupy.ascontiguousarray(array)
+
+
+def address(array: Array) -> int:
+    return 0 if array is None or not array.size else int(array.data.ptr)

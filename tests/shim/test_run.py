@@ -1,0 +1,87 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from cudnn_shim import core, drop_in
+from tests.support import CUDNN_8, CUDNN_9S, cli, library, run
+from tools.fetch_cudnn import CUDA_HEADERS
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    """Has a DT_RPATH to real cuDNN 8."""
+    folder = tmp_path_factory.mktemp("program")
+    (folder / "old.c").write_text("#include <cudnn.h>\nint main(void) { return cudnnAdvInferVersionCheck(); }\n")
+    options = f"-I{CUDNN_8 / 'include'}", f"-I{CUDA_HEADERS}", f"-Wl,--disable-new-dtags,-rpath={CUDNN_8 / 'lib'}"
+    run("gcc", folder / "old.c", library(CUDNN_8), *options, "-o", folder / "old")
+    return folder / "old"
+
+
+def test_it_beats_rpath_in_a_child_process(program, on_newest):
+    done = cli("run", "--", "sh", "-c", f"cd / && {program} && true", env=on_newest | {"CUDNN_COMPAT_LOG": 1})
+    assert done.stderr == "cudnn-compat: cudnnAdvInferVersionCheck: ok\n"
+
+
+def test_arguments_input_and_exit_status_pass(on_newest):
+    done = cli(
+        "run",
+        "--",
+        "sh",
+        "-c",
+        'cat; echo "$@"; exit 7',
+        "sh",
+        "--help",
+        "--",
+        "a b",
+        env=on_newest,
+        input="in ",
+        status=7,
+    )
+    assert done.stdout == "in --help -- a b\n"
+
+
+def test_signals_reach_the_command(on_newest):
+    command = [sys.executable, "-m", "cudnn_compat", "run", "--", "sh", "-c", "echo ready; exec sleep 60"]
+    with subprocess.Popen(command, env=os.environ | on_newest, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGPIPE)  # which Python itself ignores
+        assert process.wait(30) == -signal.SIGPIPE
+
+
+def test_the_users_own_paths_and_preloads_stay(on_newest):
+    env = on_newest | {"LD_PRELOAD": "libm.so.6", "LD_LIBRARY_PATH": "/mine"}
+    preload, path = cli("run", "printenv", "LD_PRELOAD", "LD_LIBRARY_PATH", env=env).stdout.split()
+    assert (preload.split(":")[0], path) == ("libm.so.6", "/mine")
+
+
+def test_a_program_gets_the_cudnn_9_of_its_own_environment(tmp_path):
+    site = tmp_path / "lib" / "python3.9" / "site-packages"
+    site.mkdir(parents=True)
+    (site / "nvidia").symlink_to(CUDNN_9S[0].parent)
+    (tmp_path / "bin").mkdir()
+    shutil.copy(shutil.which("printenv"), tmp_path / "bin")
+    env = {"CUDNN_COMPAT_LIBRARY": None, "PYTHONPATH": CUDNN_9S[-1].parents[1]}
+    assert (
+        cli("run", tmp_path / "bin" / "printenv", "CUDNN_COMPAT_FALLBACK", env=env).stdout
+        == f"{library(CUDNN_9S[0])}\n"
+    )
+
+
+def test_a_space_in_the_packages_path(program, tmp_path, monkeypatch, on_newest):
+    native = shutil.copytree(core.native_folder(), tmp_path / "my files")
+    monkeypatch.setattr(core, "native_folder", lambda: native)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("CUDNN_COMPAT_FALLBACK", "")
+    monkeypatch.setattr(
+        drop_in.locate, "find_cudnn", lambda _: drop_in.locate.Install(on_newest["CUDNN_COMPAT_LIBRARY"])
+    )
+    assert run(program, env=drop_in.environment_for(program) | {"CUDNN_COMPAT_LOG": 1}).stderr.endswith(": ok\n")
+
+
+def test_a_command_that_cannot_start_is_named(on_newest):
+    assert "cannot run no-such-command" in cli("run", "--", "no-such-command", env=on_newest, status=2).stderr
+    assert "give a command" in cli("run", "--", status=2).stderr
