@@ -1,5 +1,6 @@
 """The modules on real CuPy 14, as far as that goes with no GPU. tests/gpu/test_cupy_api.py has the numbers."""
 
+import ast
 import re
 import zipfile
 
@@ -39,14 +40,17 @@ def test_the_functions_have_cupy_13s_names_and_parameters(env, module, count):
         binary = wheel.read(next(name for name in wheel.namelist() if name.startswith(module.replace(".", "/") + ".")))
     theirs = {
         name.decode(): [part.split("=")[0].split()[-1] for part in parameters.decode().split(",") if part.strip(" *")]
-        for name, parameters in re.findall(rb"\0(?!operator|decltype)([a-zA-Z]\w+)\(([\w ,*=.]*)\)(?: -> \w+)?[\0\n]", binary)
+        for name, parameters in re.findall(
+            rb"\0(?!operator|decltype)([a-zA-Z]\w+)\(([\w ,*=.]*)\)(?: -> \w+)?[\0\n]", binary
+        )
     }
+    theirs.pop("create_activation_descriptor", None)  # CuPy defines it twice, so it has two docstrings
     assert len(theirs) >= count
     code = f"""
         import cudnn_shim.auto, inspect, {module} as ours
         print({{name: list(inspect.signature(getattr(ours, name)).parameters) for name in {list(theirs)}}})
     """
-    assert python(code, env=env).stdout == f"{theirs}\n"
+    assert ast.literal_eval(python(code, env=env).stdout) == theirs
 
 
 def test_the_binding_takes_addresses_and_raises_cupys_error(env):

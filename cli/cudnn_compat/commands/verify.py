@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from cudnn_compat.terminal import Exit, fail, printable, progress_bars
 from cudnn_harness.compare import Verdict
@@ -53,7 +53,13 @@ def _print_json(report: Report) -> None:
 def _print_text(report: Report) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     for subject in dict.fromkeys(match.subject for match in report.matches):
-        table = Table("against", title=printable(f"{subject}, {report.gpu}"), title_justify="left", box=box.SIMPLE_HEAD)
+        table = Table(
+            Column("against", min_width=22),
+            title=printable(f"{subject}, {report.gpu}"),
+            title_justify="left",
+            box=box.SIMPLE_HEAD,
+            padding=(0, 0, 0, 1),
+        )
         for heading in (*(verdict.value.replace(" ", "\n") for verdict in Verdict), "largest\nerror"):
             table.add_column(heading, justify="right", no_wrap=True)
         for match in (match for match in report.matches if match.subject == subject):

@@ -26,7 +26,9 @@ template <class Body>
 void with_real_descriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cudnnRNNDataDescriptor_t x,
                           Needs needs, Body body) {
   const Settings settings = settings_of(descriptor);
-  if (settings.knows_input() && (needs != Needs::kPlan || settings.algo != CUDNN_RNN_ALGO_PERSIST_DYNAMIC)) {
+  const bool needs_build = needs == Needs::kPlan && settings.algo == CUDNN_RNN_ALGO_PERSIST_DYNAMIC;
+  const bool is_size_of_unset = needs == Needs::kSizes && settings.hidden == 0;  // which both versions answer
+  if ((settings.knows_input() && !needs_build) || is_size_of_unset) {
     check(body(descriptor));
     return;
   }
