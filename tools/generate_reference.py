@@ -44,6 +44,16 @@ def render() -> str:
             str(status) for status, shown in catalog.status_on_8.items() if shown == value and status != new[name]
         ]
         lines.append(f"| `{name}` | {value} | {new[name]} | {', '.join(others)} |")
+    lines += [
+        "",
+        "## Packages",
+        "",
+        "| Package | First release on cuDNN 9 | `run` cures earlier ones |",
+        "| --- | --- | --- |",
+    ]
+    lines += (
+        f"| {_code(p.names)} | {p.first_on_9 or 'none'} | {'yes' if p.shim_cures else 'no'} |" for p in catalog.packages
+    )
     return "\n".join([*lines, ""])
 
 

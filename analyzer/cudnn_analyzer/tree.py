@@ -1,17 +1,19 @@
 """The files of one scan, and what has been worked out about them."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import cudnn_catalog
+from cudnn_analyzer.build import Build
 from cudnn_analyzer.errors import UnanalysableError
-from cudnn_analyzer.languages import Language
+from cudnn_analyzer.languages import DEPENDENCY_FILES, SCRIPTS, Language
 from cudnn_analyzer.source import MAX_BYTES, Source, codec
-from cudnn_catalog import Release
+from cudnn_catalog import Version
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,22 +37,48 @@ def _searchable(data: bytes) -> bytes:
     return data if codec(data)[0] == "utf-8" else data.replace(b"\0", b"")
 
 
-def _says_cudnn(data: bytes) -> bool:
-    return b"cudnn" in data.lower()
+@cache
+def _package_names() -> re.Pattern[bytes]:
+    stems = (re.split(r"[-*?]", name)[0] for package in cudnn_catalog.load().packages for name in package.names)
+    return re.compile("|".join(stems).encode())
+
+
+def _may_pin(name: str, language: Language, lowered: bytes) -> bool:
+    if language in DEPENDENCY_FILES or (
+        language in SCRIPTS and (b"pip" in lowered or b"conda" in lowered or b"mamba" in lowered)
+    ):
+        return bool(_package_names().search(lowered))
+    return language is Language.PYTHON and (name == "setup.py" or b"install_requires" in lowered)
+
+
+def names_package(source: Source) -> bool:
+    """Whether a file may hold a requirement on a package that the catalog knows."""
+    return _may_pin(source.name, source.language, _searchable(source.data).lower())
 
 
 class Tree:
-    def __init__(self, files: dict[str, Language], target: Release) -> None:
+    def __init__(self, files: dict[str, Language], version: Version, build: Build) -> None:
         self.files = files
-        self.target = target
+        self.version = version
+        self.build = build
         self.catalog = cudnn_catalog.load()
+        self.target = [release for release in self.catalog.releases if release.version[:2] <= version[:2]][-1]
+        """The catalog's nearest release."""
         self.candidates: list[Source] = []
-        """The files that mention cuDNN."""
+        """The files that mention cuDNN, or may pin a package that needs it."""
         self.resources = ExitStack()
         self.memo: dict[Any, Any] = {}
         self._sources: dict[str, Source] = {}
 
-    def read(self, path: str, language: Language, is_wanted: Callable[[bytes], bool] = _says_cudnn) -> Source | None:
+    def read(self, path: str, language: Language) -> Source | None:
+        """A file's source if it is a candidate."""
+
+        def is_wanted(data: bytes) -> bool:
+            return b"cudnn" in (lowered := data.lower()) or _may_pin(os.path.basename(path), language, lowered)
+
+        return self._read(path, language, is_wanted)
+
+    def _read(self, path: str, language: Language, is_wanted: Callable[[bytes], bool]) -> Source | None:
         """A file's source if its contents are wanted. Only such files stay in memory."""
         if known := self._sources.get(path):
             return known if is_wanted(_searchable(known.data)) else None
@@ -68,7 +96,7 @@ class Tree:
         """For a file that only gives context. If it is one of the scan's own, its failure is reported there."""
         needle = os.fsencode(word)
         try:
-            source = self.read(path, language, lambda data: needle in data)
+            source = self._read(path, language, lambda data: needle in data)
             return source if source and source.text is not None else None
         except UnanalysableError:
             return None

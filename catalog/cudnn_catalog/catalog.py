@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from cudnn_catalog.model import GpuRange, Member, Port, Release, Symbol, Version
+from cudnn_catalog.model import GpuRange, Member, Package, Port, Release, Symbol, Version
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -44,6 +44,7 @@ class Catalog:
         ]
         self.symbols = {name: _symbol(name, symbol, versions) for name, symbol in facts["symbols"].items()}
         self.ports = [Port(**port) for port in judgements["port"]]
+        self.packages = [Package(**package) for package in judgements["package"]]
         self.gpu_ranges = [
             GpuRange(Version.parse(row["since"]), float(row["oldest"]), float(row.get("newest", "inf")))
             for row in judgements["gpus"]
@@ -100,7 +101,7 @@ class Catalog:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    return tomllib.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
 
 
 @cache

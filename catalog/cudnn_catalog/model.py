@@ -21,6 +21,10 @@ class Version(NamedTuple):
         major, rest = divmod(number, 10000 if number >= 90000 else 1000)
         return cls(major, *divmod(rest, 100))
 
+    @property
+    def number(self) -> int:
+        return self.major * (10000 if self.major >= 9 else 1000) + self.minor * 100 + self.patch
+
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}.{self.patch}"
 
@@ -90,3 +94,13 @@ class Port:
     shim: str
     steps: str = ""
     example: str = ""
+
+
+@dataclass(frozen=True)
+class Package:
+    """Which releases of a package need cuDNN 8 or older. judgements.toml explains the fields."""
+
+    names: list[str] = field(hash=False)
+    first_on_9: str = ""
+    only_with: str = ""
+    shim_cures: bool = False

@@ -1,4 +1,4 @@
-"""Find the tree's own header for an include, with no include path to go by."""
+"""Find the tree's own header for an include, with or without an include path."""
 
 import os
 import re
@@ -41,10 +41,12 @@ def _folders_around(tree: Tree, folder: str) -> list[str]:
 
 
 @per_tree
-def _locate(tree: Tree, folder: str, name: str) -> str | None:
+def _locate(tree: Tree, folder: str, name: str, include_path: tuple[str, ...]) -> str | None:
     beside = os.path.normpath(os.path.join(folder, name))
     if beside in tree.files:
         return beside
+    if found := next(filter(os.path.isfile, (os.path.join(place, name) for place in include_path)), None):
+        return os.path.normpath(found)
     ending = os.sep + os.path.normpath(name).lstrip("." + os.sep)
     known = _by_name(tree).get(name.rpartition("/")[2], [])
     if matches := [path for path in known if path.removesuffix(".in").endswith(ending)]:
@@ -54,7 +56,8 @@ def _locate(tree: Tree, folder: str, name: str) -> str | None:
 
 
 def resolve(tree: Tree, includer: Source, name: str) -> Source | None:
-    path = _locate(tree, os.path.dirname(includer.path), name)
+    include_path = tree.build.given.folders + tree.build.compiled_with(includer.path).folders
+    path = _locate(tree, os.path.dirname(includer.path), name, include_path)
     header = _read(tree, path) if path else None
     return header if header is not includer else None
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cudnn_analyzer.c import headers
 from cudnn_analyzer.c.lexer import names_in, tokenize
-from cudnn_analyzer.c.switches import fixed_macros
+from cudnn_analyzer.c.switches import build_macros, fixed_macros
 from cudnn_analyzer.c.unit import Directive, Unit, unit_of
 from cudnn_analyzer.languages import Language
 from cudnn_analyzer.tokens import Tokens
@@ -71,6 +71,7 @@ class Program:
 class _Gathering:
     def __init__(self, tree: Tree, unit: Unit, offset: int, visible: Callable[[], list[Unit]]) -> None:
         self._tree, self._unit, self._offset, self._visible = tree, unit, offset, visible
+        self._from_build = build_macros(tree, unit.source.path)
         self.fixed: dict[str, str] = {}
         self.definitions: dict[str, list[Definition]] = {}
         self.switches: set[str] = set()
@@ -96,7 +97,10 @@ class _Gathering:
             found = self.definitions[name] = self._definitions_of(name)
             # A default, given only where the name is not yet defined, leaves the choice to the build.
             is_open = all(d.directive.kind == "undef" or _is_default(d, name) for d in found)
-            if in_condition and is_open and name not in self._tree.catalog.symbols:
+            if (value := self._from_build.get(name)) is not None and fixed is None:
+                self.fixed[name] = value
+                pending += ((used, in_condition) for used in names_in(value))
+            elif in_condition and is_open and name not in self._tree.catalog.symbols and name not in self._from_build:
                 self.switches.add(name)
             for definition in found:
                 pending += ((used, in_condition) for used in definition.names())

@@ -14,11 +14,19 @@ _OFF = re.compile(
 # With no verb, a name such as LEGACY_CUDNN may stand for a version and not for cuDNN itself.
 _ON = re.compile(rf"((\w*_)?({_VERBS})_)?(CUDA|CUDNN|GPU){_STATE}|\w*_(CUDA|CUDNN)_(ENABLED|AVAILABLE|FOUND)")
 _TOOLKIT = {"CUDA_VERSION": 12080, "CUDART_VERSION": 12080, "__CUDACC_VER_MAJOR__": 12, "__CUDACC_VER_MINOR__": 8}
+_VERSION_MACROS = ("CUDNN_VERSION", "CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL")
 
 
 @per_tree
 def fixed_macros(tree: Tree, name: str) -> dict[str, str] | None:
-    """``{name: value}`` if the build defines a macro, ``{}`` if it never does, and None if that is up to the tree."""
+    """``{name: value}`` if the build defines a macro, ``{}`` if it never does, and None if that is up to the tree.
+
+    ``-D`` and ``-U`` overrule this. A compilation database does not, since it may come from a build without CUDA.
+    """
+    if name in tree.build.given.macros:
+        return None
+    if name in _VERSION_MACROS:
+        return {name: str((tree.version.number, *tree.version)[_VERSION_MACROS.index(name)])}
     if symbol := tree.catalog.symbols.get(name):
         if not symbol.exists_in(tree.target):
             return None
@@ -29,3 +37,8 @@ def fixed_macros(tree: Tree, name: str) -> dict[str, str] | None:
     if _OFF.fullmatch(plain):
         return {}
     return {name: "1"} if _ON.fullmatch(plain) else None
+
+
+def build_macros(tree: Tree, path: str) -> dict[str, str | None]:
+    """What a file's compiler command says. The tree's own directives come after it."""
+    return tree.build.compiled_with(path).macros | tree.build.given.macros

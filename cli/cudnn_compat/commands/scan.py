@@ -1,25 +1,118 @@
 """``cudnn-compat scan PATH...``"""
 
 import argparse
+import gc
+import sys
+from dataclasses import fields
 from importlib import import_module
 
+from cudnn_analyzer import baseline
 from cudnn_analyzer.errors import ScanError
+from cudnn_analyzer.finding import Report, Skipped
 from cudnn_analyzer.scan import scan
-from cudnn_compat.terminal import Exit, fail, plural, progress_bars
+from cudnn_analyzer.settings import Settings, settings_for
+from cudnn_compat.terminal import Exit, fail, note, plural, printable, progress_bars
+
+_FIX_PASSES = 5
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", default=["."], metavar="PATH", help="files and folders (default: .)")
-    parser.add_argument("--format", choices=["text", "json"], default="text")
+    add = parser.add_argument_group("output").add_argument
+    add("--format", choices=["text", "json", "sarif", "github"], default="text")
+    add("--show-deprecated", action="store_true", help="list what is deprecated and still works")
+    add = parser.add_argument_group("fixes").add_argument
+    add("--fix", action="store_true", help="make the safe rewrites")
+    add("--unsafe-fixes", action="store_true", help="make those that need a look too")
+    add("--diff", action="store_true", help="show the rewrites, and change nothing")
+    add = parser.add_argument_group("what to report").add_argument
+    add("--select", type=_names, action="extend", metavar="RULES", help="only these, with commas between")
+    add("--ignore", type=_names, action="extend", metavar="RULES", help="all but these")
+    add("--exclude", action="append", metavar="PATTERN", help="leave out paths, written as in .gitignore")
+    add("--no-gitignore", dest="gitignore", action="store_const", const=False, help="scan what git ignores too")
+    add("--baseline", metavar="FILE", help="report only findings that are not in this file")
+    add("--write-baseline", action="store_true", help="accept today's findings into the baseline")
+    add = parser.add_argument_group("the build").add_argument
+    add("--target", metavar="VERSION", help="the cuDNN to move to, such as 9.1 (default: the newest)")
+    add("-D", dest="define", action="append", metavar="NAME[=VALUE]", help="a macro that the build defines")
+    add("-U", dest="undefine", action="append", metavar="NAME", help="a macro that it never defines")
+    add("-I", dest="include", action="append", metavar="DIR", help="a folder of headers")
+    add("--compile-commands", metavar="FILE", help="default: compile_commands.json, here or in build/")
+
+
+def _scan(options: argparse.Namespace, settings: Settings) -> Report:
+    with progress_bars() as progress:
+        report = scan(options.paths, settings, progress)
+    if settings.baseline and not options.write_baseline:
+        baseline.subtract(report, settings.baseline)
+    return report
+
+
+def _show_diff(report: Report, allow_unsafe: bool) -> None:
+    from cudnn_analyzer.fixes import rewrites
+
+    changes = rewrites(report.findings, allow_unsafe)
+    for line in (line for change in changes for line in change.diff()):
+        if sys.stdout.isatty():
+            print("\n".join(printable(part.expandtabs()) for part in line.rstrip("\r\n").split("\n")))
+        else:  # exact, for patch
+            sys.stdout.buffer.write(line.encode(errors="surrogateescape"))
+    edits = plural(sum(change.edits for change in changes), "edit")
+    note(f"{plural(len(report.findings), 'finding')}. Would make {edits} in {plural(len(changes), 'file')}.")
+    for skipped in report.skipped:
+        note(f"skipped: {skipped.path}: {skipped.reason}")
+
+
+def _fix(report: Report, options: argparse.Namespace, settings: Settings) -> Report:
+    """One fix can uncover another, so this goes on until none is left."""
+    from cudnn_analyzer.fixes import rewrites
+
+    edits, failures = 0, dict[str, str]()
+    for _ in range(_FIX_PASSES):
+        changes = [c for c in rewrites(report.findings, options.unsafe_fixes) if c.source.display not in failures]
+        if not changes:
+            break
+        for change in changes:
+            try:
+                change.save()
+                edits += change.edits
+            except OSError as error:
+                failures[change.source.display] = f"not fixed: {error.strerror}"
+        report = _scan(options, settings)
+    note(f"made {plural(edits, 'edit')}")
+    report.skipped += (Skipped(*failure) for failure in failures.items())
+    return report
+
+
+def _run(options: argparse.Namespace) -> Report:
+    given = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
+    settings = settings_for(options.paths[0]).overridden(**given)
+    if options.write_baseline and (options.diff or not settings.baseline):
+        raise ScanError("--write-baseline needs --baseline FILE or the setting baseline, and cannot go with --diff")
+    report = _scan(options, settings)
+    if options.diff:
+        _show_diff(report, options.unsafe_fixes)
+        return report
+    if options.fix or options.unsafe_fixes:
+        report = _fix(report, options, settings)
+    if options.write_baseline:
+        baseline.write(report, settings.baseline)
+        baseline.subtract(report, settings.baseline)
+    report.lists_deprecated = options.show_deprecated or "deprecated" in settings.select
+    import_module(f"cudnn_compat.formats.{options.format}").write(report)
+    return report
 
 
 def run(options: argparse.Namespace) -> Exit:
+    gc.set_threshold(100_000)  # a scan keeps nearly all that it makes, so frequent collections free nothing
     try:
-        with progress_bars() as progress:
-            report = scan(options.paths, progress)
+        report = _run(options)
     except ScanError as error:
         return fail(error)
-    import_module(f"cudnn_compat.formats.{options.format}").write(report)
     if report.skipped:
-        return fail(f"{plural(len(report.skipped), 'file')} could not be analysed, so the result is incomplete")
+        return fail(f"{plural(len(report.skipped), 'file')} skipped, so the result is incomplete")
     return Exit.FINDINGS if report.findings else Exit.OK

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 from cudnn_analyzer.finding import Report
+from cudnn_analyzer.rule import all_rules
 
 
 def write(report: Report) -> None:
@@ -13,12 +14,14 @@ def write(report: Report) -> None:
             "line": found.line,
             "column": found.column,
             "rule": found.rule,
-            "severity": "error",
+            "severity": all_rules()[found.rule].severity,
             "symbol": found.symbol,
             "message": found.message,
             "instead": found.instead,
             "shim_cures": found.shim_cures,
+            "fix": found.fix and ("safe" if found.fix.is_safe else "unsafe"),
         }
-        for found in report.findings
+        for found in report.listed
     ]
-    print(json.dumps({"findings": findings, "skipped": list(map(asdict, report.skipped))}, indent=1))
+    counts = {"deprecated": len(report.deprecated), "baselined": report.baselined}
+    print(json.dumps({"findings": findings, "skipped": list(map(asdict, report.skipped)), **counts}, indent=1))

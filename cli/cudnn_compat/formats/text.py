@@ -5,7 +5,9 @@ from rich.console import Console
 from rich.text import Text
 
 from cudnn_analyzer.finding import Finding, Report
-from cudnn_compat.terminal import plural, printable
+from cudnn_analyzer.rule import all_rules
+from cudnn_compat.formats.summary import summary
+from cudnn_compat.terminal import printable
 
 _CONTEXT = 80  # characters shown on each side, on a long line
 
@@ -31,26 +33,18 @@ def _excerpt(found: Finding) -> Text:
 
 def _finding(found: Finding) -> Text:
     place = f"{printable(found.source.display)}:{found.line}:{found.column}"
+    colour = "bold yellow" if all_rules()[found.rule].is_note else "bold red"
     return Text.assemble(
-        (place, "bold"), ": ", (found.rule, "bold red"), f": {printable(found.message)}\n",
+        (place, "bold"), ": ", (found.rule, colour), f": {printable(found.message)}\n",
         _excerpt(found), "\n  ", ("help", "bold cyan"), f": {printable(found.instead)}\n",
+        ("  shim", "bold cyan"), ": cures it\n" if found.shim_cures else ": does not cure it\n",
     )  # fmt: skip
-
-
-def _summary(report: Report) -> str:
-    if not report.findings:
-        return f"Nothing found in {plural(report.files - len(report.skipped), 'file')}."
-    files = len({found.source for found in report.findings})
-    lines = [f"{plural(len(report.findings), 'finding')} in {plural(files, 'file')}."]
-    if cured := sum(found.shim_cures for found in report.findings):
-        lines.append(f"The shim cures {cured} with no edit: add $(cudnn-compat flags) to the compiler's command.")
-    return "\n".join([*lines, f"To port by hand, start with: cudnn-compat explain {report.findings[0].symbol}"])
 
 
 def write(report: Report) -> None:
     console = Console(soft_wrap=True)
-    for found in report.findings:
+    for found in report.listed:
         console.print(_finding(found))
     for skipped in report.skipped:
         console.print(Text.assemble(("skipped", "bold yellow"), printable(f": {skipped.path}: {skipped.reason}")))
-    console.print(Text(_summary(report)))
+    console.print(Text(summary(report)))

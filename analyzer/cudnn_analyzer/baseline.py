@@ -1,0 +1,66 @@
+"""Findings that a team has accepted for now.
+
+An entry names its line by the line's text, less its spaces, so that it stays matched when code moves or is indented.
+"""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from cudnn_analyzer.errors import ScanError
+from cudnn_analyzer.finding import Finding, Report
+from cudnn_analyzer.writing import replace_file
+
+FORMAT = 1
+
+
+class Entry(NamedTuple):
+    path: str
+    """Relative to the baseline's folder."""
+    rule: str
+    symbol: str
+    code: str
+
+
+def _relative(path: str, baseline: str) -> str:
+    return os.path.relpath(path, os.path.dirname(os.path.abspath(baseline))).replace(os.sep, "/")
+
+
+def _entry(found: Finding, baseline: str) -> Entry:
+    return Entry(_relative(found.source.path, baseline), found.rule, found.symbol, found.code)
+
+
+def _read(baseline: str) -> Counter[Entry]:
+    try:
+        stored = json.loads(Path(baseline).read_bytes())
+        if stored["format"] != FORMAT:
+            raise ScanError(f"{baseline} has format {stored['format']}, and this release reads format {FORMAT}")
+        return Counter(Entry(*(str(row[key]) for key in Entry._fields)) for row in stored["findings"])
+    except FileNotFoundError as error:
+        raise ScanError(f"there is no baseline {baseline}. Make it with --write-baseline") from error
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ScanError(f"cannot read {baseline} as a baseline: {type(error).__name__}: {error}") from error
+
+
+def subtract(report: Report, baseline: str) -> None:
+    """Each entry accepts one finding, so a new copy of an accepted line is still reported."""
+    accepted, new = _read(baseline), []
+    for found in report.findings:
+        accepted[entry := _entry(found, baseline)] -= 1
+        new += [found] * (accepted[entry] < 0)
+    report.findings, report.baselined = new, len(report.findings) - len(new)
+
+
+def write(report: Report, baseline: str) -> None:
+    """Keeps the entries of the files and rules that this scan did not cover, unless the file is gone."""
+    folder, old = os.path.dirname(os.path.abspath(baseline)), _read(baseline) if os.path.exists(baseline) else Counter()
+
+    def is_kept(entry: Entry) -> bool:
+        path = os.path.normpath(os.path.join(folder, entry.path))
+        return os.path.exists(path) and (path not in report.analysed or entry.rule not in report.rules)
+
+    entries = sorted([*filter(is_kept, old.elements()), *(_entry(found, baseline) for found in report.findings)])
+    stored = {"format": FORMAT, "findings": [entry._asdict() for entry in entries]}
+    replace_file(baseline, json.dumps(stored, indent=1).encode() + b"\n")

@@ -1,0 +1,76 @@
+"""SARIF 2.1.0, for code scanning services."""
+
+import json
+import os
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from cudnn_analyzer.finding import Finding, Report
+from cudnn_analyzer.rule import all_rules
+from cudnn_analyzer.source import Source
+from cudnn_compat.terminal import printable
+
+
+def _artifact(path: str) -> dict[str, str]:
+    return {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
+
+
+def _message(text: str) -> dict[str, str]:
+    """Brackets would make a link, and braces a placeholder."""
+    escapes = str.maketrans({"[": r"\[", "]": r"\]", "\\": "\\\\", "{": "{{", "}": "}}"})
+    return {"text": printable(text).translate(escapes)}
+
+
+def _region(source: Source, start: int, end: int) -> dict[str, int]:
+    keys = "startLine", "startColumn", "endLine", "endColumn"
+    return dict(zip(keys, (*source.position(start), *source.position(end)), strict=True))
+
+
+def _result(report: Report, found: Finding) -> dict[str, Any]:
+    artifact = _artifact(found.source.display)
+    place = {"artifactLocation": artifact, "region": _region(found.source, found.start, found.end)}
+    result = {
+        "ruleId": found.rule,
+        "ruleIndex": report.rules.index(found.rule),
+        "level": all_rules()[found.rule].severity,
+        "message": _message(f"{found.message}. Instead: {found.instead}."),
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {"code/v1": sha256(ascii((found.symbol, found.code)).encode()).hexdigest()},
+        "properties": {"symbol": found.symbol, "shimCures": found.shim_cures},
+    }
+    if (fix := found.fix) and fix.is_safe:
+        edit = {"deletedRegion": _region(found.source, fix.start, fix.end), "insertedContent": {"text": fix.text}}
+        result["fixes"] = [{"artifactChanges": [{"artifactLocation": artifact, "replacements": [edit]}]}]
+    return result
+
+
+def _rule(name: str) -> dict[str, Any]:
+    rule = all_rules()[name]
+    return {
+        "id": name,
+        "shortDescription": {"text": rule.page.partition("\n")[0]},
+        "help": {"text": rule.page, "markdown": rule.page},
+        "defaultConfiguration": {"level": rule.severity},
+    }
+
+
+def write(report: Report) -> None:
+    problems = [
+        {
+            "level": "error",
+            "message": _message(skipped.reason),
+            "locations": [{"physicalLocation": {"artifactLocation": _artifact(skipped.path)}}],
+        }
+        for skipped in report.skipped
+    ]
+    driver = {"name": "cudnn-compat", "version": version("cudnn-compat"), "rules": list(map(_rule, report.rules))}
+    run = {
+        "tool": {"driver": driver},
+        "columnKind": "unicodeCodePoints",
+        "invocations": [{"executionSuccessful": not problems, "toolExecutionNotifications": problems}],
+        "results": [_result(report, found) for found in report.listed],
+    }
+    schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+    print(json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=1))
