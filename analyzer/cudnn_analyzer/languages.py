@@ -14,13 +14,13 @@ class Language(Enum):
     DOCKER = "Dockerfile"
     REQUIREMENTS = "requirements, or setup.cfg"
     TOML = "pyproject.toml or Pipfile"
-    CONDA = "conda environment or recipe"
+    YAML = "a conda environment or recipe, a workflow, a compose file"
 
 
 PYTHONS = (Language.PYTHON, Language.CYTHON)
 PROGRAMS = (Language.C, *PYTHONS)
 SCRIPTS = (Language.CMAKE, Language.MAKE, Language.SHELL, Language.DOCKER)
-DEPENDENCY_FILES = (Language.REQUIREMENTS, Language.TOML, Language.CONDA)
+DEPENDENCY_FILES = (Language.REQUIREMENTS, Language.TOML, Language.YAML)
 
 HEADER_SUFFIXES = frozenset("h hh hpp hxx h++ cuh inc inl ipp tpp tcc txx def".split())
 _SUFFIXES = {
@@ -31,7 +31,7 @@ _SUFFIXES = {
     Language.MAKE: "mk mak make",
     Language.SHELL: "sh bash zsh sbatch slurm",
     Language.DOCKER: "dockerfile containerfile",
-    Language.CONDA: "yml yaml",
+    Language.YAML: "yml yaml",
 }
 _BY_SUFFIX = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _BY_NAME = re.compile(

@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from cudnn_analyzer.build import Build
+from cudnn_analyzer.c.preprocessor import preprocessor
 from cudnn_analyzer.discovery import Walk
 from cudnn_analyzer.errors import UnanalysableError
 from cudnn_analyzer.finding import Finding, Report, Skipped
+from cudnn_analyzer.languages import Language
+from cudnn_analyzer.meaning.aliases import users_of_aliases
 from cudnn_analyzer.rule import Rule, chosen_rules
 from cudnn_analyzer.settings import Settings
 from cudnn_analyzer.source import Source, display_path
@@ -35,6 +38,7 @@ def _read(tree: Tree, walk: Walk, report: Report, advance: Callable[[], None]) -
             if not walk.is_left_out(path):
                 _skip(report, path, error)
         advance()
+    tree.candidates += [source for source in users_of_aliases(tree) if not walk.is_left_out(source.path)]
 
 
 def _check(tree: Tree, source: Source, rules: Sequence[Rule]) -> list[Finding]:
@@ -45,13 +49,12 @@ def _check(tree: Tree, source: Source, rules: Sequence[Rule]) -> list[Finding]:
 
 
 def _analyse(tree: Tree, rules: Sequence[Rule], report: Report, advance: Callable[[], None]) -> Iterator[Finding]:
-    with tree.resources:
-        for source in tree.candidates:
-            try:
-                yield from _check(tree, source, rules)
-            except UnanalysableError as error:
-                _skip(report, source.path, error)
-            advance()
+    for source in tree.candidates:
+        try:
+            yield from _check(tree, source, rules)
+        except UnanalysableError as error:
+            _skip(report, source.path, error)
+        advance()
 
 
 def scan(paths: Sequence[str], settings: Settings | None = None, progress: Progress = _no_progress) -> Report:
@@ -60,12 +63,15 @@ def scan(paths: Sequence[str], settings: Settings | None = None, progress: Progr
     walk.run(paths)
     tree = Tree(walk.files, settings.version, Build(settings, paths))
     report = Report(skipped=walk.skipped, analysed=set(walk.files), rules=[rule.name for rule in rules])
-    _read(tree, walk, report, progress("reading", len(tree.files)))
-    analysis = _analyse(tree, rules, report, progress("analysing", len(tree.candidates)))
-    unique = {(found.source.display, found.start, found.rule, found.symbol): found for found in analysis}
+    with tree.resources:
+        if Language.C in tree.files.values():
+            preprocessor(tree).start()  # libclang loads while the files are read
+        _read(tree, walk, report, progress("reading", len(tree.files)))
+        analysis = _analyse(tree, rules, report, progress("analysing", len(tree.candidates)))
+        unique = {(found.source.display, found.start, found.rule, found.symbol): found for found in analysis}
     notes = {rule.name for rule in rules if rule.is_note}
     for found in (unique[key] for key in sorted(unique)):
-        if not is_suppressed(found):
+        if not is_suppressed(found) and not walk.is_left_out(found.source.path):
             (report.deprecated if found.rule in notes else report.findings).append(found)
     report.skipped.sort()
     return report

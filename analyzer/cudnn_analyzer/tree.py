@@ -17,6 +17,7 @@ from cudnn_catalog import Version
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_LAST_WORD = re.compile(rb"CUDNN(?!\w|\s*[,#)])")
 
 
 def _chunks(path: str) -> Iterator[bytes]:
@@ -56,6 +57,15 @@ def names_package(source: Source) -> bool:
     return _may_pin(source.name, source.language, _searchable(source.data).lower())
 
 
+def _says_more_than_the_word(data: bytes, lowered: bytes) -> bool:
+    """False for C that only has an enumerator such as ``ENGINE_CUDNN``, as large generated files do."""
+    for hit in re.finditer(b"cudnn", lowered):
+        line = lowered[max(lowered.rfind(b"\n", 0, hit.start()), hit.start() - 200, 0) : hit.start()]
+        if not _LAST_WORD.match(data, hit.start()) or re.search(rb"#|defined|ver|major|minor|&&|\|\|", line):
+            return True
+    return False
+
+
 class Tree:
     def __init__(self, files: dict[str, Language], version: Version, build: Build) -> None:
         self.files = files
@@ -74,7 +84,10 @@ class Tree:
         """A file's source if it is a candidate."""
 
         def is_wanted(data: bytes) -> bool:
-            return b"cudnn" in (lowered := data.lower()) or _may_pin(os.path.basename(path), language, lowered)
+            lowered = data.lower()
+            if language is Language.C:
+                return b"cudnn" in lowered and _says_more_than_the_word(data, lowered)
+            return b"cudnn" in lowered or _may_pin(os.path.basename(path), language, lowered)
 
         return self._read(path, language, is_wanted)
 

@@ -111,14 +111,18 @@ PIECES = [
     *('( ) { } [ ] ; , :: -> < > * = ## # " \' /* */ // \\ R"( enum typedef struct namespace using X 0 cudnn ').split(),
     *["\n", "\n#if ", "\n#else\n", "\n#elif ", "\n#endif\n", "\n#define ", "\n#define X(a) ", "\n#include "],
     *["cudnnRNNSetClip", '"cudnnRNNSetClip"', "CUDNN_VERSION", "dlsym"],
+    *"if else elif switch case def for in not ? / % == >= 1000 9100 8 3 CUDNN_MAJOR CUDNN_MINOR cudnnStatus_t".split(),
+    *"cudnnBackendFinalize import from cupy . libcudnn.so.8 pip install torch==2 endif set math try: cdef".split(),
 ]
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=30), min_size=10, max_size=10))
 def test_broken_code_never_ends_a_scan(tree, files):
-    tree({f"{index}.cpp": " ".join(pieces).encode() for index, pieces in enumerate(files)})
-    assert len(scan(["."]).analysed) <= 10
+    names = "a.cpp b.h c.cu d.py e.pyx f.cmake g.sh requirements.txt pyproject.toml h.yml".split()
+    tree({name: " ".join(pieces).encode() for name, pieces in zip(names, files, strict=True)})
+    report = scan(["."])
+    assert len(report.analysed) + len(report.skipped) == 10
 
 
 def test_explain():

@@ -76,8 +76,11 @@ def _makers(tree: Tree) -> frozenset[str]:
 
 def _calls(tree: Tree, unit: Unit) -> Iterator[tuple[int, int]]:
     """The first and last token of each outermost call that may build a name."""
-    words = set(re.findall(r"\w+", unit.code)) & _makers(tree)
-    words |= set(re.findall(r"\b([A-Z_][A-Z_\d]*)\s*\(\s*cudnn\s*,", unit.code))
+    makers = _makers(tree)
+    # A search for each is quicker than splitting the file into words, until there are many.
+    words = {m for m in makers if m in unit.code} if len(makers) < 100 else makers & set(re.findall(r"\w+", unit.code))
+    if re.search(r"cudnn\s*,", unit.code):
+        words = words | set(re.findall(r"\b([A-Z_][A-Z_\d]*)\s*\(\s*cudnn\s*,", unit.code))
     last = -1
     for index in unit.tokens.named(words) if words else ():
         is_handed_to_list = unit.tokens[index + 1].text != "(" and unit.tokens.callee(index)

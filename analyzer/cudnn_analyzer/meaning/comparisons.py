@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnn_analyzer.languages import DEPENDENCY_FILES
+from cudnn_analyzer.meaning.aliases import version_aliases
 from cudnn_analyzer.meaning.evaluation import against_constant, integer, literal
 from cudnn_analyzer.meaning.quantities import Quantities, Quantity, quantities_of
 from cudnn_analyzer.source import Source
 from cudnn_analyzer.syntax.expressions import Expr
-from cudnn_analyzer.tree import Tree
+from cudnn_analyzer.tree import Tree, per_tree
 
 
 class Comparison(NamedTuple):
@@ -23,10 +24,25 @@ class Comparison(NamedTuple):
     """The literal, which may be where a name for it is defined."""
 
 
+@per_tree
+def _tests_cudnn(_tree: Tree, source: Source) -> bool:
+    return bool(
+        re.search(
+            r"cudnn(?:[\w.]*(?:ver|major|minor|getproperty)|backend|_frontend)|(?:ver|major|minor)\w*cudnn|\(\s*cudnn ",
+            source.cudnn_lines.lower(),
+        )
+    )
+
+
 def quantities_if(tree: Tree, source: Source, trigger: re.Pattern[str]) -> Quantities | None:
     """Parsing is the costly part, so a rule first says what a file must contain."""
+    if source.language in DEPENDENCY_FILES:
+        return None
+    is_aliased = any(alias in source.text for alias in version_aliases(tree))
     return (
-        quantities_of(tree, source) if source.language not in DEPENDENCY_FILES and trigger.search(source.text) else None
+        quantities_of(tree, source)
+        if is_aliased or (_tests_cudnn(tree, source) and trigger.search(source.text))
+        else None
     )
 
 

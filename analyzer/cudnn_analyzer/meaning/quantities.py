@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from cudnn_analyzer.languages import SCRIPTS
+from cudnn_analyzer.languages import SCRIPTS, Language
+from cudnn_analyzer.meaning.aliases import version_aliases
 from cudnn_analyzer.source import Source
 from cudnn_analyzer.syntax.expressions import Expr
 from cudnn_analyzer.syntax.front_ends import outline_of
@@ -67,7 +68,8 @@ class Quantities:
         for statement in self.outline.statements:
             for name in {token.text for token in statement.tokens if token.kind == "name"}:
                 self._with_name.setdefault(name, []).append(statement)
-        self._followed = {name for name in self._with_name if _SEED.search(name)}
+        self._aliases = version_aliases(tree) if source.language is Language.C else {}
+        self._followed = {name for name in self._with_name if name in self._aliases or _SEED.search(name)}
         for _ in range(4):  # each round follows the values one call further
             known = len(self._followed)
             self._bindings = {name: [b for b in found if b.value is None] for name, found in self._bindings.items()}
@@ -143,7 +145,11 @@ class Quantities:
             return latest.quantity
         declared = (b.quantity for b in in_force if b.value is None and b.quantity is Quantity.SOME_STATUS)
         is_status = re.fullmatch(r"(?i)_?cudnn_?(status|stat|ret|err|error|result)_?", expr.last_name)
-        return next(declared, None) or by_name(expr.text) or (Quantity.SOME_STATUS if is_status else None)
+        return (
+            next(declared, None)
+            or by_name(self._aliases.get(expr.text, expr.text))
+            or (Quantity.SOME_STATUS if is_status else None)
+        )
 
     def _of_call(self, call: Expr) -> Quantity | None:
         name, symbol = call.last_name, self._symbols.get(call.last_name)

@@ -101,7 +101,7 @@ def _in_commands(code: str) -> Iterator[Written]:
 def _written(tree: Tree, source: Source) -> Iterator[Written]:
     if source.language is Language.REQUIREMENTS:
         return _in_lines(source.text)
-    if source.language is Language.CONDA:
+    if source.language is Language.YAML:
         return _in_conda(source.text)
     if source.language is Language.TOML:
         return _in_toml(re.sub(rf"{_QUOTED.pattern}|(#.*)", lambda m: " " * len(m[0]) if m[3] else m[0], source.text))
@@ -134,7 +134,7 @@ def _allowed(specifier: SpecifierSet, boundary: str) -> list[Version]:
 
 
 def pins_in(tree: Tree, source: Source) -> Iterator[Pin]:
-    is_cpu_index = source.language in (Language.REQUIREMENTS, Language.CONDA) and _CPU_INDEX.search(source.text)
+    is_cpu_index = source.language in (Language.REQUIREMENTS, Language.YAML) and _CPU_INDEX.search(source.text)
     for start, end, text in _written(tree, source):
         try:
             requirement = Requirement(text)
@@ -145,7 +145,7 @@ def pins_in(tree: Tree, source: Source) -> Iterator[Pin]:
         is_cpu = re.search(r"\+(cpu|rocm)", spelt) or (is_cpu_index and "torch" in name)
         if not package or is_cpu or (package.only_with not in spelt) or not _can_apply(requirement):
             continue
-        if name == "cudnn" and source.language not in (Language.CONDA, Language.DOCKER, Language.SHELL):
+        if name == "cudnn" and source.language not in (Language.YAML, Language.DOCKER, Language.SHELL):
             continue  # on PyPI that name is not cuDNN
         allowed = _allowed(requirement.specifier, package.first_on_9)
         are_new = {bool(package.first_on_9) and Version(v.base_version) >= Version(package.first_on_9) for v in allowed}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cudnn_analyzer.languages import DEPENDENCY_FILES, PROGRAMS
+from cudnn_analyzer.languages import PROGRAMS, Language
 from cudnn_analyzer.meaning.flow import is_live
 from cudnn_analyzer.source import Source
 from cudnn_analyzer.syntax.front_ends import outline_of
@@ -34,9 +34,13 @@ def _is_used_in_program(outline: Outline, offset: int) -> bool:
     )
 
 
-def used_words(tree: Tree, source: Source, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+def used_words(
+    tree: Tree, source: Source, pattern: re.Pattern[str], is_anywhere: bool = False
+) -> Iterator[re.Match[str]]:
     """The matches in code that runs on the target: in a program's strings, or anywhere in a script but its messages."""
-    if source.language in DEPENDENCY_FILES or not pattern.search(source.text):
+    if source.language in (Language.REQUIREMENTS, Language.TOML) or not pattern.search(
+        source.text if is_anywhere else source.cudnn_lines
+    ):
         return
     outline = outline_of(tree, source)
     for match in pattern.finditer(outline.code):

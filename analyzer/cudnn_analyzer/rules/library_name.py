@@ -23,7 +23,6 @@ _NUMBERED = r"(?:\.so\.[5-8](?:\.\d+)*(?!\d)|64_[5-8](?!\d))"
 _LIBRARY = re.compile(
     rf"(?:(?<![\w-])|(?<=-l))(?:(?:lib)?cudnn(?:(?:_{_PART}|_?\*)?{_NUMBERED}|_{_PART}(?:_static)?(?!\w|\.h)|_static(?!\w))|_?{_PART}(?![\w.]))"
 )
-_HINT = re.compile(r"_infer|_train|_static|\.so\.[5-8]|64_[5-8]")
 _NEARBY = 400  # characters: a fallback in a program is often the next statement
 
 
@@ -33,7 +32,8 @@ def _on_9(name: str) -> str:
 
 
 def check(tree: Tree, source: Source) -> Iterator[Finding]:
-    for match in used_words(tree, source, _LIBRARY) if _HINT.search(source.text) else ():
+    has_part = any(f"{part}_{use}" in source.text for part in ("ops", "cnn", "adv") for use in ("infer", "train"))
+    for match in used_words(tree, source, _LIBRARY, has_part):
         outline, name, new = outline_of(tree, source), match[0], _on_9(match[0])
         found = outline.statement_at(match.start())
         statement = outline.code[found.start : found.end] if found else ""

@@ -29,7 +29,8 @@ _COMPARED = re.compile(
 )
 # A name and a number side by side: a constant, an enumerator, a table's row or a case.
 _PAIRED = re.compile(
-    rf"""(?P<before>[A-Za-z_]\w+)["']?[ \t]*(?:[:=,][ \t]*|[ \t])\(?(?P<last>{_SMALL})(?=[ \t)]*(?:[,;}}\n]|$))
+    rf"""\b(?P<before>[A-Za-z_]\w+)["']?[ \t]*(?:[:=,][ \t]*|[ \t])\(?(?P<last>{_SMALL})
+         (?=[ \t)]*(?:[,;}}\n\#]|/[/*]|$))
        | (?<![\w.])(?P<first>{_SMALL})[ \t]*[:,]\s*(?:return[ \t]+)?["']?(?P<after>[A-Za-z_]\w+)""",
     re.VERBOSE,
 )
@@ -57,8 +58,18 @@ def _names_status(word: str, name: str, context: str) -> bool:
     )
 
 
+def _pairs(tree: Tree, source: Source) -> Iterator[re.Match[str]]:
+    """Only around the last word of each status's name, since the pattern is slow on a large file."""
+    text = source.text
+    for word in {name.removesuffix("_ERROR").rpartition("_")[2] for name, _ in _statuses(tree).values()}:
+        for spelling in (word, word.title()):
+            for hit in re.finditer(rf"{spelling}(?:_ERROR|Error)?\b", text):
+                start = text.rfind("\n", 0, max(text.rfind("\n", 0, hit.start()), 0)) + 1
+                yield from _PAIRED.finditer(text, max(start, hit.start() - 200), hit.end() + 80)
+
+
 def _paired(tree: Tree, source: Source) -> Iterator[tuple[int, int, int]]:
-    for hint in _PAIRED.finditer(source.text):
+    for hint in _pairs(tree, source):
         group = "last" if hint["last"] else "first"
         number = int(hint[group])
         name, now = _statuses(tree)[number]
@@ -110,10 +121,8 @@ def check(tree: Tree, source: Source) -> Iterator[Finding]:
     # Through the shim's Python door, statuses keep cuDNN 8's numbers.
     if source.language not in PROGRAMS or is_nvidias(source) or re.search(r"import cudnn_shim\b(?!\.)", source.text):
         return
-    found = {}
-    if re.search(r"(?i)status|bad_?param", source.text):
-        found = {start: _finding(tree, source, start, end, n, False) for start, end, n in _paired(tree, source)}
-    if re.search(r"cudnn[A-Z]", source.text) and _COMPARED.search(source.text):
+    found = {start: _finding(tree, source, start, end, n, False) for start, end, n in _paired(tree, source)}
+    if re.search(r"cudnn[A-Z]|(?i:cudnn_?status)", source.cudnn_lines) and _COMPARED.search(source.text):
         quantities = quantities_of(tree, source)
         found |= {finding.start: finding for finding in _tables(source, quantities)}
         for written, number in _literals(quantities):

@@ -48,11 +48,7 @@ def _refusing_tests(tree: Tree, quantities: Quantities) -> Iterator[Expr]:
     for choice in (choice for choice in outline.choices if choice.are_exclusive):
         for index, arm in enumerate(choice.arms):
             test = condition_of(arm.test)
-            if (
-                not test
-                or not _TRIGGER.search(outline.code)
-                or not any(quantities.of(e) in VERSION_PARTS for e in test.walk())
-            ):
+            if not test or not any(quantities.of(e) in VERSION_PARTS for e in test.walk()):
                 continue
             rest = choice.arms[index + 1 :]
             is_last_chance = (

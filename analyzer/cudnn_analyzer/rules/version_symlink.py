@@ -30,7 +30,9 @@ def links_across_versions(statement: str) -> bool:
 
 
 def check(tree: Tree, source: Source) -> Iterator[Finding]:
-    for match in used_words(tree, source, _EIGHT) if _NINE.search(source.text) else ():
+    for match in (
+        used_words(tree, source, _EIGHT, is_anywhere=True) if ".so.9" in source.text or "64_9" in source.text else ()
+    ):
         outline = outline_of(tree, source)
         statement = outline.statement_at(match.start())
         if statement and links_across_versions(outline.code[statement.start : statement.end]):

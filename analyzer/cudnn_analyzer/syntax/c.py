@@ -108,6 +108,8 @@ def outline_of(unit: Unit) -> Outline:
     for directive in unit.directives:
         if directive.kind == "define":
             _define(outline, unit.body_tokens(directive), directive.end)
+        elif directive.kind == "pragma":
+            outline.add(unit.body_tokens(directive))
         elif directive.kind == "endif":
             nesting.end(directive.start)
         elif re.fullmatch("(el)?if(n?def)?|else", directive.kind):

@@ -1,0 +1,98 @@
+import subprocess
+import sys
+
+import pytest
+
+from cudnn_analyzer.fixes import rewrites
+from cudnn_analyzer.scan import scan
+from tests.support import RELEASES, cli, run
+from tools.fetch_cudnn import CUDA_HEADERS
+
+BEFORE = "// café\n#include <cudnn_ops_infer.h>\n\t#if CUDNN_VERSION >= 9100 // é\n#endif"
+AFTER = BEFORE.replace("cudnn_ops_infer", "cudnn").replace("9100", "90100")
+SAVERS = {
+    "plain": str.encode,
+    "crlf-and-bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "mixed": lambda text: text.replace("\n", "\r\n", 1).encode(),
+    "latin-1": lambda text: text.encode("latin-1"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+}
+
+LEGACY = """
+    #include <cudnn_adv_infer.h>
+    #include <cudnn_cnn_train.h>
+    #include <cudnn_backend.h>
+    static_assert(CUDNN_ADV_INFER_MAJOR >= 8 && CUDNN_CNN_TRAIN_PATCH >= 0);
+    static_assert((CUDNN_VERSION >= 9100) == (CUDNN_MAJOR == 9));
+    static_assert(CUDNN_VERSION / 1000 == CUDNN_MAJOR);
+    int major() { size_t v = cudnnGetVersion(); return v / 1000; }
+    bool clip(cudnnHandle_t h, cudnnRNNDescriptor_t d, cudnnBackendDescriptor_t plan) {
+      cudnnRNNPaddingMode_t mode = 0;
+      cudnnStatus_t s = cudnnRNNSetClip(h, d, CUDNN_RNN_CLIP_MINMAX, CUDNN_PROPAGATE_NAN, -1, 1);
+      cudnnStatus_t t = cudnnBackendFinalize(plan);
+      return s == 3 || t != CUDNN_STATUS_NOT_SUPPORTED || mode;
+    }
+"""
+
+
+@pytest.mark.parametrize("save", SAVERS.values(), ids=SAVERS)
+def test_every_other_byte_is_kept(tree, save):
+    file = tree({"a.c": save(BEFORE)}) / "a.c"
+    file.chmod(0o750)
+    assert "made 2 edits" in cli("scan", "--fix").stderr
+    assert (file.read_bytes(), file.stat().st_mode & 0o777, [*file.parent.iterdir()]) == (save(AFTER), 0o750, [file])
+    assert "made 0 edits" in cli("scan", "--fix").stderr
+
+
+def test_unsafe_fixes_wait_to_be_asked_for(tree):
+    file = tree({"a.py": b'"""Doc."""\r\nfrom __future__ import annotations\r\nfrom cupy import cudnn\r\n'}) / "a.py"
+    assert "--unsafe-fixes rewrites 1" in cli("scan", "--fix", status=1).stdout
+    cli("scan", "--unsafe-fixes")
+    assert file.read_bytes().split(b"\r\n")[2:4] == [b"import cudnn_shim.auto  # noqa: F401", b"from cupy import cudnn"]
+
+
+def test_a_diff_changes_nothing_and_applies(tree):
+    file = tree({"a.c": SAVERS["mixed"](BEFORE)}) / "a.c"
+    diff = subprocess.run(
+        [sys.executable, "-m", "cudnn_compat", "scan", "--fix", "--diff"], capture_output=True, check=False
+    )
+    assert (diff.returncode, file.read_bytes()) == (1, SAVERS["mixed"](BEFORE))
+    subprocess.run(["git", "apply"], input=diff.stdout, check=True)
+    assert file.read_bytes() == SAVERS["mixed"](AFTER)
+
+
+def test_a_symlink_stays_one(tree):
+    root = tree({"real/a.c": BEFORE.encode()})
+    (root / "a.c").symlink_to("real/a.c")
+    cli("scan", "--fix", "a.c")
+    assert (root / "a.c").is_symlink()
+    assert (root / "real/a.c").read_text() == AFTER
+
+
+def test_an_edit_made_during_the_scan_is_not_lost(tree):
+    file = tree({"a.c": BEFORE.encode()}) / "a.c"
+    (change,) = rewrites(scan(["."]).findings, allow_unsafe=False)
+    file.write_text("newer")
+    with pytest.raises(OSError, match="changed during the scan"):
+        change.save()
+    assert file.read_text() == "newer"
+
+
+def test_fixed_code_compiles_against_real_8_and_9(tree):
+    def compiles(version):
+        command = [
+            "g++",
+            "-std=c++17",
+            "-fsyntax-only",
+            "-w",
+            f"-I{RELEASES[version]}/include",
+            f"-I{CUDA_HEADERS}",
+            "a.cpp",
+        ]
+        return run(*command, status=None).returncode == 0
+
+    tree({"a.cpp": LEGACY})
+    assert (compiles("8.9.7"), compiles("9.29.0")) == (True, False)
+    cli("scan", "--unsafe-fixes")
+    assert (compiles("8.9.7"), compiles("9.29.0")) == (True, True)
