@@ -147,6 +147,12 @@ LOOKUPS = {
         if lib.cudnnGetVersion() < 9000:
             lib.cudnnRNNForwardTraining()
     """,
+    "embedded.py": """
+        code = '''
+            // cudnnRNNGetClip(a);
+            err = cudnnRNNSetClip(%(handle)s, desc);  // HIT
+        '''
+    """,
     "a.pyx": """
         cdef extern from "cudnn.h":
             int cudnnRNNSetClip(void *)  # HIT

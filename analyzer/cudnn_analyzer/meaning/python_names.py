@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from cudnn_analyzer.c import headers
+from cudnn_analyzer.c.lexer import without_comments
 from cudnn_analyzer.c.ownership import is_defined_for
 from cudnn_analyzer.c.unit import unit_of
 from cudnn_analyzer.c.uses import Use
@@ -121,8 +122,20 @@ def _through_ctypes(tree: Tree, source: Source, names: Collection[str]) -> Itera
                 yield Use(source, token, name, is_lookup=True)
 
 
+def _in_embedded_c(tree: Tree, source: Source, names: Collection[str]) -> Iterator[Use]:
+    """C that a program keeps in a string, to compile when it runs."""
+    strings = (token for line in python_lines(tree, source)[0] for token in line.tokens if token.kind == "string")
+    for string in (string for string in strings if "cudnn" in string.text and "#if" not in string.text):
+        code = without_comments(string.contents)
+        offset = string.start + string.text.index(string.contents)
+        for call in re.finditer(r"\b(cudnn\w+)(?=\s*\([^;\"]{0,2000}\);)", code):
+            if call[1] in names:
+                yield Use(source, Token("name", call[1], offset + call.start()), call[1])
+
+
 def uses(tree: Tree, source: Source, names: Collection[str]) -> Iterator[Use]:
     if source.language is Language.CYTHON:  # a test at run time does not keep it from being compiled
         yield from _in_cython(tree, source, names)
     else:
-        yield from (use for use in _through_ctypes(tree, source, names) if is_live(tree, source, use.token.start))
+        found = (*_through_ctypes(tree, source, names), *_in_embedded_c(tree, source, names))
+        yield from (use for use in found if is_live(tree, source, use.token.start))
