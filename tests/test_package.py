@@ -20,7 +20,7 @@ def test_the_package_installs_and_works(tmp_path):
     run(*pip, "wheel", "--no-deps", "--no-cache-dir", "-w", tmp_path, f"git+file://{source}", env=BARE)
     shutil.rmtree(source)
     (wheel,) = tmp_path.glob("cudnn_compat-*-py3-none-linux_*.whl")
-    assert "cudnn_harness/rnn-8.9.7.zip" in zipfile.ZipFile(wheel).namelist()
+    assert "cudnn_harness/cudnn-8.9.7.zip" in zipfile.ZipFile(wheel).namelist()
 
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/cudnn-compat"

@@ -41,7 +41,7 @@ DOWNLOADS = (
     Download("7.6.5.32"),
     Download("8.9.7.29", keep_libraries=True),
     Download("9.0.0.312", keep_libraries=True),
-    Download("9.1.0.70"),
+    Download("9.1.0.70", keep_libraries=True),
     Download("9.14.0.64"),
     Download("9.19.0.56"),
     Download("9.29.0.40", keep_libraries=True),
@@ -112,8 +112,9 @@ def _fetch_cuda_headers(into: Path) -> None:
 
 def main() -> None:
     for download in DOWNLOADS:
-        if download.root.exists():
+        if (download.root / ("lib" if download.keep_libraries else "include")).exists():
             continue
+        shutil.rmtree(DEPS / download.version, ignore_errors=True)
         print(f"fetching cuDNN {download.version}", file=sys.stderr)
         with _staged(DEPS / download.version) as into:
             on_pypi = not download.version.startswith("7.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ class Verdict(Enum):
     WITHIN_TOLERANCE = "within tolerance"
     DIFFERENT = "different"
     STATUS_CHANGED = "status changed"
+    UNSUPPORTED = "unsupported"
     NOT_COMPARED = "not compared"
 
     @property
@@ -33,14 +34,17 @@ class Comparison:
     """The largest relative L2 error among the arrays."""
     detail: str = ""
 
+    def __str__(self) -> str:
+        return self.verdict.value + f" by {self.error:.1e}" * bool(self.error) + f": {self.detail}" * bool(self.detail)
+
 
 @cache
 def _tolerances() -> dict[str, Any]:
     return read_toml(Path(__file__).with_name("tolerances.toml"))
 
 
-def tolerance(precision: str, judge: Literal["reference", "cudnn8"]) -> float:
-    return float(_tolerances()[precision][judge])
+def tolerance(operation: str, precision: str, judge: str) -> float:
+    return float(_tolerances()[operation][precision][judge])
 
 
 def relative_error(actual: NDArray[Any] | None, expected: NDArray[Any]) -> float:
@@ -56,14 +60,10 @@ def relative_error(actual: NDArray[Any] | None, expected: NDArray[Any]) -> float
     return distance / scale if scale else (math.inf if distance else 0)
 
 
-def _is_unsupported(result: Result) -> bool:
-    return result.failure.startswith(("CUDNN_STATUS_NOT_SUPPORTED", "CUDNN_STATUS_ARCH_MISMATCH"))
-
-
 def compare(actual: Result, expected: Result, limit: float | None) -> Comparison:
     """With no limit, the bits must be the same."""
-    if _is_unsupported(actual) and _is_unsupported(expected):
-        return Comparison(Verdict.NOT_COMPARED, detail="unsupported by both")
+    if actual.is_unsupported and expected.is_unsupported:
+        return Comparison(Verdict.UNSUPPORTED, detail="by both")
     if actual.failure or expected.failure:
         return Comparison(
             Verdict.STATUS_CHANGED, detail=f"{actual.failure or 'success'}, not {expected.failure or 'success'}"

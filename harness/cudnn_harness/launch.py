@@ -1,21 +1,28 @@
-"""Check that there is a GPU, and start a worker for each library."""
+"""Check that there is a GPU, and run cases in workers, which may crash or hang."""
 
 import ctypes
 import importlib.util
+import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from cudnn_harness import recording
+from cudnn_harness.cases import needs_gpu
 from cudnn_harness.errors import HarnessError
+from cudnn_harness.operation import Case
+from cudnn_harness.recording import Recording, Result
 from cudnn_shim.locate import VARIABLE
 
-Api = Literal["legacy", "direct", "shim"]
+Api = Literal["legacy", "direct", "shim", "replay"]
+_START_SECONDS = 300
 
 
 def require_gpu() -> None:
@@ -30,21 +37,83 @@ def require_gpu() -> None:
         raise HarnessError("verify needs CuPy: pip install cupy-cuda12x (or cupy-cuda13x, for CUDA 13).")
 
 
-def run(api: Api, library: Path, inputs: Path, on_case: Callable[[], None]) -> recording.Recording:
+class _EndedError(Exception):
+    """A worker died or hung. The message says how."""
+
+
+def _environment(library: Path) -> dict[str, str]:
     # cuDNN opens its sub-libraries by bare name, so its own folder must come first.
     search_path = os.pathsep.join(filter(None, (str(library.parent), os.environ.get("LD_LIBRARY_PATH"))))
-    environment = os.environ | {"LD_LIBRARY_PATH": search_path, VARIABLE: str(library)}
-    output, last = inputs.with_name("output.zip"), "its start"
-    command = [sys.executable, "-m", "cudnn_harness.worker", api, str(library), str(inputs), str(output)]
-    with tempfile.TemporaryFile() as errors:
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=errors) as worker:
-            for line in worker.stdout or ():
-                if line.startswith(b"rnn/"):  # cuDNN's own log may go there too
-                    last = line.decode().strip()
-                    on_case()
-        if code := worker.returncode:
-            errors.seek(0)
-            cause = " ".join(errors.read().decode(errors="replace").splitlines()[-2:])
-            ending = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-            raise HarnessError(f"the {api} run on {library} failed at {last} ({ending}): {cause}")
-    return recording.load(output)
+    ours = {"LD_LIBRARY_PATH": search_path, VARIABLE: str(library), "CUDNN_COMPAT_REPLAY": "", "CUDNN_COMPAT_TRACE": ""}
+    return os.environ | ours
+
+
+def _beats(api: Api, library: Path, job: Path, first: int, timeout: float) -> Iterator[None]:
+    """Yields once the worker has started, and after each of its cases."""
+    command = [sys.executable, "-m", "cudnn_harness.worker", api, str(library), str(job), str(first)]
+    ours, theirs = socket.socketpair()
+    with ours, theirs, tempfile.TemporaryFile() as log:
+        worker = subprocess.Popen(
+            command, cwd=job, env=_environment(library), stdin=theirs.fileno(), stdout=log, stderr=log
+        )
+        try:
+            theirs.close()
+            ours.settimeout(_START_SECONDS)
+            while ours.recv(1):
+                ours.settimeout(timeout)
+                yield
+            code = worker.wait(timeout)
+        except (TimeoutError, subprocess.TimeoutExpired):
+            raise _EndedError(f"hung for {ours.gettimeout():g} seconds") from None
+        finally:
+            worker.kill()
+            with suppress(subprocess.TimeoutExpired):
+                worker.wait(timeout)
+        if code:
+            log.seek(0)
+            last_words = "".join(log.read().decode(errors="replace").strip().splitlines()[-1:])[:300]
+            ending = f"crashed ({signal.strsignal(-code)})" if code < 0 else f"ended with exit status {code}"
+            raise _EndedError(": ".join(filter(None, (ending, last_words))))
+
+
+class Job:
+    """Cases and their inputs, in a folder, for any number of libraries to run."""
+
+    def __init__(self, folder: Path, timeout: float) -> None:
+        self._folder, self._timeout = folder, timeout
+        self.fingerprints: dict[str, str] = {}
+
+    def add(self, case: Case, inputs: recording.Arrays) -> None:
+        given = Result(recording.fingerprint(case, inputs), inputs)
+        file = self._folder / f"{len(self.fingerprints)}.case"
+        recording.save(Recording(vars(case), {case.name: given}), file, is_compressed=False)
+        self.fingerprints[case.name] = given.fingerprint
+        if needs_gpu(case.name):
+            (self._folder / "needs-gpu").touch()
+
+    def _resume(
+        self, api: Api, library: Path, names: Sequence[str], results: dict[str, Result], advance: Callable[[], None]
+    ) -> None:
+        has_started = False
+        try:
+            for _ in _beats(api, library, self._folder, len(results), self._timeout):
+                if has_started:
+                    results |= recording.load(file := self._folder / f"{len(results)}.result").results
+                    file.unlink()
+                    advance()
+                has_started = True
+            if not has_started:
+                raise _EndedError("ended at once")
+        except _EndedError as ending:
+            if not has_started or len(results) == len(names):
+                raise HarnessError(f"cannot use {library}: the process {ending}") from None
+            name = names[len(results)]
+            results[name] = Result(self.fingerprints[name], failure=str(ending))
+            advance()
+
+    def run(self, api: Api, library: Path, advance: Callable[[], None]) -> Recording:
+        """A crash or a hang is that case's result. A new worker takes over the rest."""
+        results: dict[str, Result] = {}
+        while len(results) < len(self.fingerprints):
+            self._resume(api, library, list(self.fingerprints), results, advance)
+        return Recording(json.loads((self._folder / "about.json").read_bytes()), results)

@@ -2,11 +2,14 @@
 
 import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import cudnn_catalog
+from cudnn_catalog import Version
+from cudnn_harness.device import Device
 from cudnn_shim.prototypes import RawApi, c_type
 
 
@@ -19,6 +22,10 @@ def constant(name: str) -> int:
     return catalog.symbols[name].value_in(catalog.latest(8))
 
 
+def data_type(dtype: str) -> int:
+    return constant("CUDNN_DATA_" + {"float16": "HALF", "float32": "FLOAT", "float64": "DOUBLE"}[dtype])
+
+
 def int_array(values: Sequence[int]) -> Any:
     return (ctypes.c_int * len(values))(*values)
 
@@ -26,7 +33,8 @@ def int_array(values: Sequence[int]) -> Any:
 class Library:
     def __init__(self, api: RawApi) -> None:
         self._api = api
-        self.version: int = api.cudnnGetVersion()
+        self.is_legacy = Version.from_number(api.cudnnGetVersion()).major < 9
+        self.device = Device(None, is_timed=False)
         self.handle: int | None = None
         self.cleanup = ExitStack()
         """Closing it destroys the descriptors made since it was last closed."""
@@ -34,28 +42,34 @@ class Library:
     def _status_name(self, status: int) -> str:
         catalog = cudnn_catalog.load()
         names = {value: name for name, value in catalog.enumerators("cudnnStatus_t", catalog.latest(8)).items()}
-        on_8 = status if self.version <= catalog.latest(8).number else catalog.status_on_8.get(status, -1)
+        on_8 = status if self.is_legacy else catalog.status_on_8.get(status, -1)
         return names.get(on_8, f"status {status}")
 
+    def check(self, function: str, *arguments: Any) -> None:
+        if status := getattr(self._api, function)(*arguments):
+            raise StatusError(self._status_name(status), function)
+
+    def prepared(self, function: str, given: dict[str, Any]) -> Callable[[], None]:
+        """Parameters that are not given are NULL, but for the handle."""
+        values, parameters = {"handle": self.handle} | given, cudnn_catalog.load().symbols[function].members
+        return partial(self.check, function, *(values.get(parameter.name) for parameter in parameters))
+
     def call(self, function: str, *results: str, **given: Any) -> Any:
-        """Parameters that are not given are NULL, but for the handle. Returns the named result, or a list of them."""
+        """Returns the named result, or a list of them."""
         parameters = cudnn_catalog.load().symbols[function].members
         cells = {p.name: c_type(p.type.removesuffix("*").strip())() for p in parameters if p.name in results}
-        values = {"handle": self.handle} | given | {name: ctypes.byref(cell) for name, cell in cells.items()}
-        if status := getattr(self._api, function)(*(values.get(parameter.name) for parameter in parameters)):
-            raise StatusError(self._status_name(status), function)
+        self.prepared(function, given | {name: ctypes.byref(cell) for name, cell in cells.items()})()
         returned = [cells[name].value for name in results]
         return returned[0] if len(returned) == 1 else returned
 
     def create(self, kind: str) -> int:
         descriptor = ctypes.c_void_p()
-        if status := getattr(self._api, f"cudnnCreate{kind}Descriptor")(ctypes.byref(descriptor)):
-            raise StatusError(self._status_name(status), f"cudnnCreate{kind}Descriptor")
+        self.check(f"cudnnCreate{kind}Descriptor", ctypes.byref(descriptor))
         self.cleanup.callback(getattr(self._api, f"cudnnDestroy{kind}Descriptor"), descriptor)
         return descriptor.value or 0
 
-    def tensor(self, data_type: int, dims: Sequence[int]) -> int:
-        descriptor, strides = self.create("Tensor"), [math.prod(dims[i + 1 :]) for i in range(len(dims))]
+    def tensor(self, kind: int, dims: Sequence[int], strides: Sequence[int] | None = None) -> int:
+        descriptor, strides = self.create("Tensor"), strides or [math.prod(dims[i + 1 :]) for i in range(len(dims))]
         shape = {"nbDims": len(dims), "dimA": int_array(dims), "strideA": int_array(strides)}
-        self.call("cudnnSetTensorNdDescriptor", tensorDesc=descriptor, dataType=data_type, **shape)
+        self.call("cudnnSetTensorNdDescriptor", tensorDesc=descriptor, dataType=kind, **shape)
         return descriptor

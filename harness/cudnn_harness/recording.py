@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import sys
 import tempfile
 import zipfile
 import zlib
@@ -25,7 +26,15 @@ class Result:
     """Of the case and its inputs. Results are comparable only if this is the same."""
     arrays: Arrays = field(default_factory=dict)
     failure: str = ""
-    """Where a call failed: the status, by cuDNN 8's name for it, and the function."""
+    """Where a call failed: the status, by cuDNN 8's name for it, and the function. Or how the process ended."""
+    seconds: float = 0
+    algorithm: str = ""
+    noise: float | None = None
+    """The error between two runs."""
+
+    @property
+    def is_unsupported(self) -> bool:
+        return self.failure.startswith(("CUDNN_STATUS_NOT_SUPPORTED", "CUDNN_STATUS_ARCH_MISMATCH"))
 
 
 @dataclass
@@ -42,17 +51,17 @@ def fingerprint(case: object, inputs: Arrays) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode() + contents).hexdigest()[:16]
 
 
-def save(recording: Recording, path: Path) -> None:
+def save(recording: Recording, path: Path, is_compressed: bool = True) -> None:
     cases, data = {}, bytearray()
     for name, result in recording.results.items():
         arrays = {}
         for label, array in result.arrays.items():
             arrays[label] = {"dtype": array.dtype.str, "shape": array.shape, "offset": len(data)}
             data += array.tobytes()
-        cases[name] = {"fingerprint": result.fingerprint, "failure": result.failure, "arrays": arrays}
+        cases[name] = vars(result) | {"arrays": arrays, "noise": result.noise and min(result.noise, sys.float_info.max)}
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED if is_compressed else zipfile.ZIP_STORED) as archive:
             archive.writestr("index.json", json.dumps({"format": FORMAT, "about": recording.about, "cases": cases}))
             archive.writestr("arrays.bin", data)
         draft.replace(path)
@@ -62,6 +71,13 @@ def _array(data: bytes, entry: dict[str, Any]) -> NDArray[Any]:
     return np.frombuffer(data, entry["dtype"], math.prod(entry["shape"]), entry["offset"]).reshape(entry["shape"])
 
 
+def _result(data: bytes, case: dict[str, Any]) -> Result:
+    arrays = {name: _array(data, entry) for name, entry in case["arrays"].items()}
+    noise = None if case.get("noise") is None else float(case["noise"])
+    timing = float(case.get("seconds", 0)), str(case.get("algorithm", ""))
+    return Result(str(case["fingerprint"]), arrays, str(case["failure"]), *timing, noise)
+
+
 def load(path: Path) -> Recording:
     try:
         with zipfile.ZipFile(path) as archive:
@@ -69,10 +85,7 @@ def load(path: Path) -> Recording:
             if index["format"] != FORMAT:
                 raise HarnessError(f"{path} has format {index['format']}, which needs a later cudnn-compat.")
             data = archive.read("arrays.bin")
-        results = {
-            name: Result(case["fingerprint"], {k: _array(data, v) for k, v in case["arrays"].items()}, case["failure"])
-            for name, case in index["cases"].items()
-        }
+        results = {name: _result(data, case) for name, case in index["cases"].items()}
         return Recording(dict(index["about"]), results)
     except (OSError, zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, AttributeError) as error:
         raise HarnessError(f"cannot read the recording {path}: {error}") from error

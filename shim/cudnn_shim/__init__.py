@@ -8,8 +8,9 @@ from typing import Any
 
 from cudnn_shim.door import namespace
 from cudnn_shim.errors import CudnnError, CudnnNotFoundError, ShimError
+from cudnn_shim.replay import replay_counts, set_replay
 
-__all__ = ["CudnnError", "CudnnNotFoundError", "ShimError", *namespace.names()]  # noqa: PLE0604
+__all__ = ["CudnnError", "CudnnNotFoundError", "ShimError", "replay_counts", "set_replay", *namespace.names()]  # noqa: PLE0604
 
 
 def __getattr__(name: str) -> Any:

@@ -47,12 +47,23 @@ def environment_for(program: Path) -> dict[str, str]:
     return {**os.environ, **chosen, "LD_PRELOAD": preload, locate.FALLBACK_VARIABLE: str(cudnn.library)}
 
 
-def run(command: Sequence[str]) -> NoReturn:
+def _start_trace(trace: Path) -> None:
+    """A trace grows over any number of runs. Any other file is left alone."""
+    with trace.open("a+b") as file:
+        file.seek(0)
+        if (start := file.read(10)) and start != b'{"format":':
+            raise ShimError(f"{trace} exists, and is not a trace.")
+
+
+def run(command: Sequence[str], trace: Path | None = None) -> NoReturn:
     """Become the command, so that signals and the exit status need no passing on."""
     core.native_folder()
     if not (program := shutil.which(command[0])):
         raise ShimError(f"cannot run {command[0]}: no such command, or it is not executable.")
     environment = environment_for(Path(program))
+    if trace:
+        _start_trace(trace)
+        environment["CUDNN_COMPAT_TRACE"] = str(trace.absolute())
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:

@@ -1,6 +1,7 @@
 """``cudnn-compat run -- COMMAND...``"""
 
 import argparse
+from pathlib import Path
 
 from cudnn_compat.terminal import Exit, fail
 from cudnn_shim import drop_in
@@ -8,6 +9,7 @@ from cudnn_shim.errors import ShimError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--trace", type=Path, metavar="FILE", help="add the shapes of its calls, for verify --trace")
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...", help="and its arguments")
 
 
@@ -16,6 +18,6 @@ def run(options: argparse.Namespace) -> Exit:
     if not command:
         return fail("give a command, as in: cudnn-compat run -- python transcribe.py")
     try:
-        drop_in.run(command)
+        drop_in.run(command, options.trace)
     except ShimError as error:
         return fail(error)

@@ -1,89 +1,76 @@
 """``cudnn-compat verify``"""
 
 import argparse
-import json
-import math
+import os
 import sys
-from collections import Counter
+from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-
-from cudnn_compat.terminal import Exit, fail, printable, progress_bars
-from cudnn_harness.compare import Verdict
+from cudnn_compat.terminal import Exit, fail, progress_bars
 from cudnn_harness.errors import HarnessError
-from cudnn_harness.verify import Options, Report, verify
+from cudnn_harness.report import Report
+from cudnn_harness.verify import Options, chosen_cases, verify
 from cudnn_shim.errors import ShimError
+
+_FORMATS = {".json": "json", ".xml": "junit", ".md": "markdown", ".html": "html"}
+
+
+def _positive(text: str) -> float:
+    if not 0 < float(text) < 1e6:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number below a million")
+    return float(text)
+
+
+def _report_file(text: str) -> Path:
+    if (path := Path(text)).suffix not in _FORMATS or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{text} must be in an existing folder, and end in {' or '.join(_FORMATS)}")
+    return path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    parser.set_defaults(cudnn=[], recording=[], cases=[], skip=[], report=[])
+    add = parser.add_argument_group("what to compare").add_argument
     add(
-        "--cudnn",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="PATH",
-        help="a real libcudnn.so.8 or libcudnn.so.9, or its folder; may be repeated",
+        "--cudnn", type=Path, action="append", metavar="PATH", help="a libcudnn.so.8 or .9, or its folder; oldest first"
     )
-    add("--cases", action="append", default=[], metavar="PATTERN", help="only these cases, such as 'rnn/lstm/half/*'")
-    add("--recording", type=Path, metavar="FILE", help="cuDNN 8's results, in place of the bundled ones")
-    add("--record", type=Path, metavar="FILE", help="save the results of the cuDNN 8 given with --cudnn")
-    add("--format", choices=["text", "json"], default="text")
+    add(
+        "--recording", type=Path, action="append", metavar="FILE", help="results from --record, in place of the bundled"
+    )
+    add("--record", type=Path, metavar="FILE", help="save the results of the first library")
+    is_on = os.environ.get("CUDNN_COMPAT_REPLAY", "") not in ("", "0")
+    add("--replay", action="store_true", default=is_on, help="run the shim with replay too")
+    add = parser.add_argument_group("cases").add_argument
+    add("--cases", action="append", metavar="PATTERN", help="only these, such as pooling or 'rnn/*/half/*'")
+    add("--skip", action="append", metavar="PATTERN", help="not these")
+    add("--trace", type=Path, metavar="FILE", help="the calls that 'run --trace' saw, in place of the built-in cases")
+    add("--list", action="store_true", help="print their names, and run nothing")
+    add("--timeout", type=_positive, default=Options.timeout, metavar="SECONDS", help="for one case (default: 60)")
+    add = parser.add_argument_group("output").add_argument
+    add("--format", choices=["text", *_FORMATS.values()], default="text")
+    add("--report", type=_report_file, action="append", metavar="FILE", help="also write a .json, .xml, .md or .html")
+    add("--max-slowdown", type=_positive, metavar="RATIO", help="fail a case that is this many times slower")
 
 
-def _print_json(report: Report) -> None:
-    rows = [
-        {
-            "case": case,
-            "subject": match.subject,
-            "judge": match.judge,
-            "verdict": found.verdict.value,
-            "error": found.error if math.isfinite(found.error) else None,
-            "detail": found.detail,
-        }
-        for match in report.matches
-        for case, found in match.comparisons.items()
-    ]
-    print(json.dumps({"passed": report.passed, "gpu": report.gpu, "comparisons": rows}, indent=1))
+def _render(report: Report, kind: str) -> str:
+    return str(import_module(f"cudnn_compat.matrix.{kind}").render(report))
 
 
-def _print_text(report: Report) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    for subject in dict.fromkeys(match.subject for match in report.matches):
-        table = Table(
-            Column("against", min_width=22),
-            title=printable(f"{subject}, {report.gpu}"),
-            title_justify="left",
-            box=box.SIMPLE_HEAD,
-            padding=(0, 0, 0, 1),
-        )
-        for heading in (*(verdict.value.replace(" ", "\n") for verdict in Verdict), "largest\nerror"):
-            table.add_column(heading, justify="right", no_wrap=True)
-        for match in (match for match in report.matches if match.subject == subject):
-            counts = Counter(found.verdict for found in match.comparisons.values())
-            largest = max(found.error for found in match.comparisons.values())
-            cells = (str(counts[verdict]) for verdict in Verdict)
-            table.add_row(match.judge, *cells, f"{largest:.1e}", style="" if match.passed else "red")
-        console.print(table)
-    for match in (match for match in report.matches if not match.passed):
-        failures = {case: found for case, found in match.comparisons.items() if found.verdict.is_failure}
-        print(f"{match.subject} against {match.judge}:" + ("" if failures else " nothing was compared"))
-        for case, found in failures.items():
-            size = f" by {found.error:.1e}" if found.verdict is Verdict.DIFFERENT else ""
-            print(printable(f"  {case}: {found.verdict.value}{size}: {found.detail}"))
-    console.print("Passed." if report.passed else "Failed. Run one case again with --cases NAME.", style="bold")
-
-
-def run(options: argparse.Namespace) -> Exit:
+def run(arguments: argparse.Namespace) -> Exit:
     if sys.platform != "linux":
         return fail("verify runs on Linux only. On this system, scan and explain work.")
+    options = Options(**{field.name: getattr(arguments, field.name) for field in fields(Options)})
     try:
+        if arguments.list:
+            print(*(case.name for case in chosen_cases(options)[0]), sep="\n")
+            return Exit.OK
         with progress_bars() as progress:
-            report = verify(Options(options.cudnn, options.cases, options.recording, options.record), progress)
+            report = verify(options, progress)
     except (HarnessError, ShimError) as error:
         return fail(error)
-    (_print_json if options.format == "json" else _print_text)(report)
+    except MemoryError:
+        return fail("out of host memory. Choose fewer cases with --cases.")
+    for file in arguments.report:
+        file.write_text(_render(report, _FORMATS[file.suffix]), encoding="utf-8")
+    sys.stdout.write(_render(report, arguments.format))
     return Exit.OK if report.passed else Exit.FINDINGS

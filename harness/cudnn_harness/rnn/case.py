@@ -11,23 +11,6 @@ Algorithm = Literal["standard", "static", "small", "dynamic"]
 PADDING_FILL = 0.25
 
 
-class Precision(NamedTuple):
-    storage: str
-    compute: str
-    math: str
-
-
-PRECISIONS = {
-    "double": Precision("float64", "float64", "CUDNN_DEFAULT_MATH"),
-    "float-fma": Precision("float32", "float32", "CUDNN_FMA_MATH"),
-    "float": Precision("float32", "float32", "CUDNN_DEFAULT_MATH"),
-    "float-tensor": Precision("float32", "float32", "CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION"),
-    "half": Precision("float16", "float32", "CUDNN_DEFAULT_MATH"),
-    "half-tensor": Precision("float16", "float32", "CUDNN_TENSOR_OP_MATH"),
-    "half-half": Precision("float16", "float16", "CUDNN_DEFAULT_MATH"),
-}
-
-
 class Part(NamedTuple):
     """A matrix or a bias among the weights, as cuDNN's queries report it. A missing one has offset -1."""
 
@@ -63,6 +46,10 @@ class Case:
     @property
     def gates(self) -> int:
         return {"lstm": 4, "gru": 3}.get(self.cell, 1)
+
+    @property
+    def has_kinks(self) -> bool:
+        return self.cell == "relu" or bool(self.clip)
 
     @property
     def batch(self) -> int:

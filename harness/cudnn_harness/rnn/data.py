@@ -1,17 +1,12 @@
 """Seeded inputs for a case."""
 
-from itertools import count
-
+from cudnn_harness.operation import PRECISIONS, seeded
 from cudnn_harness.recording import Arrays
 from cudnn_harness.rnn import layouts
-from cudnn_harness.rnn.case import PRECISIONS, Case
-from cudnn_harness.rnn.grid import seeded
+from cudnn_harness.rnn.case import Case
 from cudnn_harness.rnn.reference import Network
 
-# ReLU and clipping have a point where the derivative jumps. Rounding that carries a value across it changes gradients
-# by far more than the rounding, in any library. So draw again until every value keeps this distance, which is a few
-# units in the last place of a half near 1.
-_KINK_MARGIN = 1.5e-3
+_MAX_DRAWN_STATES = 3000  # beyond that, no draw would keep clear of the kinks
 
 
 def _draw(case: Case, attempt: int) -> Arrays:
@@ -20,7 +15,7 @@ def _draw(case: Case, attempt: int) -> Arrays:
     shapes: dict[str, tuple[tuple[int, ...], float]] = {
         "x": ((case.steps, case.batch, case.width), 1),
         "dy": ((case.steps, case.batch, case.output_width), 1),
-        "w": (weights, 0.5),
+        "w": (weights, min(0.5, 2 / max(case.hidden, case.width) ** 0.5)),
         "dw": (weights, 0.1),  # not zeros, so that a gradient that overwrites it shows
     }
     for state in ("hc" if case.cell == "lstm" else "h") if case.has_states else "":
@@ -30,6 +25,9 @@ def _draw(case: Case, attempt: int) -> Arrays:
 
 
 def inputs_for(case: Case) -> Arrays:
-    draws = (_draw(case, attempt) for attempt in count())
-    is_smooth = case.cell != "relu" and not case.clip
-    return next(draw for draw in draws if is_smooth or Network(case, draw).kink_distance > _KINK_MARGIN)
+    """Where it can, it draws again until the gradients are well conditioned."""
+    first = _draw(case, 0)
+    if not case.has_kinks or sum(case.lengths) * case.hidden * case.pseudo_layers > _MAX_DRAWN_STATES:
+        return first
+    draws = (_draw(case, attempt) for attempt in range(1000))
+    return next((draw for draw in draws if Network(case, draw).is_clear_of_kinks), first)

@@ -1,7 +1,8 @@
 """A case through cuDNN 9's own calls, as a port by hand would make them."""
 
 from cudnn_harness.library import int_array
-from cudnn_harness.rnn.case import PRECISIONS, Part
+from cudnn_harness.operation import PRECISIONS
+from cudnn_harness.rnn.case import Part
 from cudnn_harness.rnn.driver import Driver, enum
 
 
@@ -43,10 +44,12 @@ class DirectDriver(Driver):
 
     def forward(self, training: bool) -> None:
         mode = enum("CUDNN_FWD_MODE_TRAINING" if training else "CUDNN_FWD_MODE_INFERENCE")
-        sizes = self.call("cudnnGetRNNTempSpaceSizes", "workSpaceSize", "reserveSpaceSize", fwdMode=mode)
-        for space, size in zip(("workSpace", "reserveSpace"), sizes, strict=True):
-            self.arguments |= {space: self.space(f"{space} {mode}", size), f"{space}Size": size}
-        self.call("cudnnRNNForward", fwdMode=mode)
+        if mode != self.arguments.get("fwdMode"):
+            self.arguments["fwdMode"] = mode
+            sizes = self.call("cudnnGetRNNTempSpaceSizes", "workSpaceSize", "reserveSpaceSize")
+            for space, size in zip(("workSpace", "reserveSpace"), sizes, strict=True):
+                self.arguments |= {space: self.space(f"{space} {mode}", size), f"{space}Size": size}
+        self.call("cudnnRNNForward")
 
     def backward(self) -> None:
         self.call("cudnnRNNBackwardData_v8")

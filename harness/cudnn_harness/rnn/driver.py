@@ -4,20 +4,16 @@ import ctypes
 from abc import ABC, abstractmethod
 from typing import Any
 
-import cupy
 import numpy as np
 
-from cudnn_harness.library import Library, constant, int_array
+from cudnn_harness.library import Library, constant, data_type, int_array
+from cudnn_harness.operation import PRECISIONS
 from cudnn_harness.recording import Arrays
-from cudnn_harness.rnn.case import MISSING, PADDING_FILL, PRECISIONS, Case, Part
+from cudnn_harness.rnn.case import MISSING, PADDING_FILL, Case, Part
 from cudnn_harness.rnn.reference import layout_table
 
 _DROPOUT_SEED = 20240229
-_GUARD = np.full(256, 0xA5, np.uint8)
 _NAMES = {
-    "float16": "CUDNN_DATA_HALF",
-    "float32": "CUDNN_DATA_FLOAT",
-    "float64": "CUDNN_DATA_DOUBLE",
     "relu": "CUDNN_RNN_RELU",
     "tanh": "CUDNN_RNN_TANH",
     "lstm": "CUDNN_LSTM",
@@ -47,17 +43,17 @@ class Driver(ABC):
     def __init__(self, library: Library, case: Case, inputs: Arrays) -> None:
         self.library, self.case, self._inputs = library, case, inputs
         precision = PRECISIONS[case.precision]
-        self.storage, self.data_type = np.dtype(precision.storage), enum(precision.storage)
-        self._memory: dict[str, Any] = {}
+        self.storage, self.data_type = np.dtype(precision.storage), data_type(precision.storage)
+        self._device, self.space = library.device, library.device.space
         self.arguments: dict[str, Any] = {
             "rnnDesc": library.create("RNN"),
-            "dropoutDesc": self._dropout(),
+            "dropoutDesc": library.create("Dropout"),
             "algo": enum(case.algorithm),
             "cellMode": enum(case.cell),
             "biasMode": enum(case.bias),
             "inputMode": int(case.skip_input),
             "dataType": self.data_type,
-            "mathPrec": enum(precision.compute),
+            "mathPrec": data_type(precision.compute),
             "hiddenSize": case.hidden,
             "numLayers": case.layers,
             "clipMode": enum("CUDNN_RNN_CLIP_MINMAX"),
@@ -65,23 +61,15 @@ class Driver(ABC):
             "lclip": -case.clip,
             "rclip": case.clip,
         }
+        self._seed_dropout()
 
     def call(self, function: str, *results: str, **given: Any) -> Any:
         return self.library.call(function, *results, **(self.arguments | given))
 
-    def _dropout(self) -> int:
-        descriptor = self.library.create("Dropout")
-        size = self.library.call("cudnnDropoutGetStatesSize", "sizeInBytes") if self.case.dropout else 0
+    def _seed_dropout(self) -> None:
+        size = self.call("cudnnDropoutGetStatesSize", "sizeInBytes") if self.case.dropout else 0
         states = {"states": self.space("dropout", size) if size else None, "stateSizeInBytes": size}
-        options = {"dropout": self.case.dropout, "seed": _DROPOUT_SEED}
-        self.library.call("cudnnSetDropoutDescriptor", dropoutDesc=descriptor, **states, **options)
-        return descriptor
-
-    def space(self, name: str, size: int) -> int:
-        """Exactly ``size`` bytes, and a guard behind them that shows if the library wanted more."""
-        self._memory[f"space {name}"] = memory = cupy.empty(size + _GUARD.size, np.uint8)
-        memory[size:].set(_GUARD)
-        return int(memory.data.ptr)
+        self.call("cudnnSetDropoutDescriptor", dropout=self.case.dropout, seed=_DROPOUT_SEED, **states)
 
     def sequences(self, width: int) -> int:
         case, descriptor = self.case, self.library.create("RNNData")
@@ -106,42 +94,45 @@ class Driver(ABC):
             return MISSING
         return Part((address - self.arguments["w"]) // self.storage.itemsize, dims[1], dims[2])
 
-    def _upload(self, name: str, array: Any) -> None:
-        self._memory[name] = cupy.asarray(array)
-        self.arguments[name] = self._memory[name].data.ptr
+    def upload(self, arrays: Arrays) -> None:
+        self.arguments |= {name: self._device.put(name, array) for name, array in arrays.items()}
 
     def _poison(self, sequence: str, like: str, state_names: tuple[str, str]) -> list[str]:
-        """Give each result fresh memory full of NaN, so that an element left unwritten shows."""
+        """Fill the results with NaN, so that an element left unwritten shows."""
         shapes = {sequence: self._inputs[like].shape}
         for name in state_names if self.case.cell == "lstm" else state_names[:1]:
             shapes[name] = self.case.state_shape(name[-2])
-        for name, shape in shapes.items():
-            self._upload(name, np.full(shape, np.nan, self.storage))
+        self.upload({name: np.full(shape, np.nan, self.storage) for name, shape in shapes.items()})
         return list(shapes)
 
-    def _download(self, names: list[str], prefix: str = "") -> Arrays:
-        cupy.cuda.runtime.deviceSynchronize()
-        return {prefix + name: self._memory[name].get() for name in names}
+    def compute(self, inputs: Arrays) -> Arrays:
+        """Inference, and then a training step."""
+        self.upload(inputs)
+        results: Arrays = {}
+        for training in (False, True):
+            names = self._poison("y", "dy", ("hy", "cy"))
+            self.forward(training)
+            results |= {"inference_" * (not training) + name: self._device.get(name) for name in names}
+        names = self._poison("dx", "x", ("dhx", "dcx"))
+        self.backward()
+        return results | {name: self._device.get(name) for name in (*names, "dw")}
 
-    def _overruns(self) -> Arrays:
-        guards = [memory[-_GUARD.size :].get() for name, memory in self._memory.items() if name.startswith("space ")]
-        return {"overruns": np.array([sum(not np.array_equal(guard, _GUARD) for guard in guards)], np.int32)}
+    def train(self) -> None:
+        self.forward(training=True)
+        self.backward()
 
     def run(self) -> Arrays:
-        for name, array in self._inputs.items():
-            self._upload(name, array)
+        self.upload(self._inputs)
         count = self.configure() // self.storage.itemsize
         layers = range(self.case.pseudo_layers)
         matrices = [[self.locate(layer, index, bias=False) for index in self.case.matrix_ids] for layer in layers]
         biases = [[self.locate(layer, index, bias=True) for index in range(2 * self.case.gates)] for layer in layers]
-        results = layout_table(matrices, biases, count)
-        for training in (False, True):
-            names = self._poison("y", "dy", ("hy", "cy"))
-            self.forward(training)
-            results |= self._download(names, "" if training else "inference_")
-        names = self._poison("dx", "x", ("dhx", "dcx"))
-        self.backward()
-        return results | self._download([*names, "dw"]) | self._overruns()
+        for rehearsal in range(self._device.rehearsals):
+            self.compute({name: np.roll(array, 1 + rehearsal) for name, array in self._inputs.items()})
+            self._seed_dropout()
+        results = layout_table(matrices, biases, count) | self.compute(self._inputs)
+        self._device.time(self.train)
+        return results | self._device.overruns()
 
     @abstractmethod
     def configure(self) -> int:

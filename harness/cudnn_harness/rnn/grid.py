@@ -1,13 +1,11 @@
 """The seeded grid: every cell, in every precision, with every feature, and the rest drawn at random."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, TypeVar, get_args
 
-import numpy as np
-
-from cudnn_harness.rnn.case import PRECISIONS, Algorithm, Case, Cell
+from cudnn_harness.operation import PRECISIONS, seeded
+from cudnn_harness.rnn.case import Algorithm, Case, Cell
 
 T = TypeVar("T")
 
@@ -35,11 +33,6 @@ _DEFAULTS: dict[str, Any] = {
     "bias": ("double",) * 5 + ("input", "recurrent", "none"),
     "has_states": (True, True, False),
 }
-
-
-def seeded(*words: object) -> np.random.RandomState:
-    """NumPy promises that this generator's stream never changes, which the recordings depend on."""
-    return np.random.RandomState(zlib.crc32(repr(words).encode()))
 
 
 def _case(cell: Cell, precision: str, feature: str, options: dict[str, Any]) -> Case:

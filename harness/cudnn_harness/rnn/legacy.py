@@ -4,8 +4,9 @@ import ctypes
 from typing import Any
 
 from cudnn_harness.library import int_array
+from cudnn_harness.operation import PRECISIONS
 from cudnn_harness.rnn import layouts
-from cudnn_harness.rnn.case import PRECISIONS, Part
+from cudnn_harness.rnn.case import Part
 from cudnn_harness.rnn.driver import Driver, enum
 
 

@@ -7,6 +7,10 @@ from cudnn_harness.rnn import layouts
 from cudnn_harness.rnn.case import MISSING, Case, Part
 from cudnn_harness.rnn.cells import CELLS, Array, Step
 
+# ReLU and clipping have a point where the derivative jumps. Rounding that carries a value across it changes gradients
+# by far more than the rounding, in any library. This distance from it is a few units in the last place of a half.
+_KINK_MARGIN = 1.5e-3
+
 
 def _view(flat: Array, part: Part) -> Array:
     return flat[part.offset : part.offset + part.rows * part.columns].reshape(part.rows, part.columns)
@@ -98,8 +102,8 @@ class Network:
         return self._given[name].copy() if name in self._given else np.zeros(shape)
 
     @property
-    def kink_distance(self) -> float:
-        return min(layer.kink_distance for layer in self._layers)
+    def is_clear_of_kinks(self) -> bool:
+        return bool(min(layer.kink_distance for layer in self._layers) > _KINK_MARGIN)
 
     def outputs(self) -> Arrays:
         return {"y": layouts.lay_out(self._case, self._y), "hy": self._hy, "cy": self._cy}
@@ -126,7 +130,7 @@ def reference(case: Case, inputs: Arrays) -> Arrays:
     network = Network(case, inputs)
     results = {f"inference_{name}": array for name, array in network.outputs().items()}
     if not case.dropout:
-        results |= network.outputs() | network.gradients()
+        results |= network.outputs() | (network.gradients() if network.is_clear_of_kinks else {})
     if case.cell != "lstm":
         results = {name: array for name, array in results.items() if not name.endswith(("cy", "cx"))}
     return results | layout_table(*case.weight_layout()) | {"overruns": np.zeros(1, np.int32)}

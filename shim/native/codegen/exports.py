@@ -1,14 +1,28 @@
 """The core's exported functions, and the drop-in libraries that jump to them."""
 
+import re
 from collections.abc import Iterator
 
 from codegen import routes, syntax
 from codegen.routes import PREFIX_8, PREFIX_9
 from cudnn_catalog import Catalog, Symbol
 
+_TRACED_TYPES = re.compile(r"cudnn((Tensor|Filter|Convolution|Pooling|LRN|Dropout)Descriptor|Convolution\w+Algo)_t")
+
 
 def _guarded(function: Symbol) -> str:
     return f'guard("{function.name}", [&] {{ impl::{function.name}({syntax.arguments(function)}); }})'
+
+
+def _traced(function: Symbol, call: str) -> str:
+    """A call that computes has a handle, and data or a plan. Its descriptors and its algorithm go into the trace."""
+    types = [parameter.type for parameter in function.members]
+    computes = "cudnnHandle_t" in types and ("void *" in types or function.name.endswith("Execute"))
+    if not computes or re.search("Descriptor|^cudnn(Find|Get)", function.name):
+        return call
+    handle = function.members[types.index("cudnnHandle_t")].name
+    fields = "".join(f'.add("{p.name}", {p.name})' for p in function.members if _TRACED_TYPES.fullmatch(p.type))
+    return f'traced({call}, [&] {{ TracedCall("{function.name}", {handle}){fields}.write(); }})'
 
 
 def _body_for_8(function: Symbol, is_ours: bool) -> str:
@@ -19,7 +33,7 @@ def _body_for_8(function: Symbol, is_ours: bool) -> str:
         return f"status_on_8({_guarded(function)})"
     if any(parameter.type.endswith("AlgoPerf_t *") for parameter in function.members):
         return f"ranking_on_8({forwarded}, returnedAlgoCount, perfResults)"
-    return f"status_on_8({forwarded})"
+    return f"status_on_8({_traced(function, forwarded)})"
 
 
 def _core_functions(catalog: Catalog) -> Iterator[tuple[str, str]]:
@@ -35,7 +49,7 @@ def _core_functions(catalog: Catalog) -> Iterator[tuple[str, str]]:
 
 def core_source(catalog: Catalog) -> str:
     return syntax.join(
-        (f'#include "{header}.h"' for header in ("guard", "impl", "library", "numbering")),
+        (f'#include "{header}.h"' for header in ("guard", "impl", "library", "numbering", "trace")),
         "using namespace compat;",
         (f"COMPAT_EXPORT {head} {{ return {body}; }}" for head, body in _core_functions(catalog)),
     )

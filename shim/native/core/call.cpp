@@ -3,10 +3,14 @@
 #include <algorithm>
 
 #include "filters.h"
+#include "replay.h"
 #include "tensors.h"
+#include "trace.h"
 
 namespace compat {
 namespace {
+
+enum Pass : size_t { kInference, kTraining, kBackwardData, kBackwardWeights };
 
 // cuDNN 8 hands a NULL tensor to cuBLAS, and reports its refusal so. Passing it on would leave the handle unusable.
 void require_data(std::initializer_list<const void*> tensors) {
@@ -17,7 +21,7 @@ void require_data(std::initializer_list<const void*> tensors) {
 }  // namespace
 
 Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, Steps x, Purpose purpose)
-    : handle_(handle), rnn_(descriptor) {
+    : handle_(handle), rnn_(descriptor), purpose_(purpose), has_steps_(true) {
   require_given(handle, x.descriptors);
   require(x.count > 0, "seqLength must be positive");
   std::vector<int>& batches = rnn_.bench().batches();
@@ -88,8 +92,10 @@ void Call::output(cudnnRNNDataDescriptor_t y) {
 
 // cuDNN 8 looks at a state's descriptor only when the state is there, and never at its type.
 void Call::check_states(std::initializer_list<State> states, int width) const {
+  cudnnTensorDescriptor_t checked = nullptr;
   for (const State& state : states) {
-    if (state.data == nullptr) continue;
+    if (state.data == nullptr || (checked != nullptr && state.descriptor == checked)) continue;
+    checked = state.descriptor;
     const std::array<int, 3> dims = read_packed(state.descriptor).dims;
     require(dims[0] == settings_.pseudo_layers() && dims[1] == batch_ && dims[2] == width,
             "a state's shape is not [layers * directions, batch, width]");
@@ -113,31 +119,50 @@ SpaceSizes Call::space_sizes(cudnnForwardMode_t mode) {
   return sizes;
 }
 
+template <class Direct>
+void Call::run(std::initializer_list<const void*> pointers, std::initializer_list<size_t> numbers, Direct direct) {
+  const bool is_replayed = purpose_ == Purpose::kRun && is_replay_on() &&
+                           replay({handle_, rnn_.descriptor(), settings_, x_, y_, pointers, numbers}, std::ref(direct));
+  if (!is_replayed) check(direct());
+}
+
 // The three calls pass no devSeqLengths: cuDNN 9 does not need them, so nothing is copied to the device.
 void Call::forward(cudnnForwardMode_t mode, const void* x, const void* hx, const void* cx, const void* w, void* y,
                    void* hy, void* cy, Space work, Space reserve) {
   require_data({x, y});
-  Workbench& bench = rnn_.bench();
-  check(cudnn9().cudnnRNNForward(handle_, rnn_.runnable(handle_, settings_, batch_), mode, nullptr, x_, x, y_, y,
-                                 bench.hidden_state(settings_, batch_), hx, hy, bench.cell_state(settings_, batch_), cx,
-                                 cy, weight_bytes_, w, work.bytes, work.data, reserve.bytes, reserve.data));
+  auto* const rnn = rnn_.runnable(handle_, settings_, batch_);
+  auto* const h = rnn_.bench().hidden_state(settings_, batch_);
+  auto* const c = rnn_.bench().cell_state(settings_, batch_);
+  run({x, hx, cx, w, y, hy, cy, work.data, reserve.data},
+      {mode == CUDNN_FWD_MODE_TRAINING ? kTraining : kInference, weight_bytes_, work.bytes, reserve.bytes}, [&] {
+        return cudnn9().cudnnRNNForward(handle_, rnn, mode, nullptr, x_, x, y_, y, h, hx, hy, c, cx, cy, weight_bytes_,
+                                        w, work.bytes, work.data, reserve.bytes, reserve.data);
+      });
+  if (purpose_ == Purpose::kRun) trace_rnn(handle_, settings_, x_, has_steps_, hx);
 }
 
 void Call::backward_data(const void* y, const void* dy, const void* dhy, const void* dcy, const void* w, const void* hx,
                          const void* cx, void* dx, void* dhx, void* dcx, Space work, Space reserve) {
   require_data({dy, dx});
-  Workbench& bench = rnn_.bench();
-  check(cudnn9().cudnnRNNBackwardData_v8(handle_, rnn_.runnable(handle_, settings_, batch_), nullptr, y_, y, dy, x_, dx,
-                                         bench.hidden_state(settings_, batch_), hx, dhy, dhx,
-                                         bench.cell_state(settings_, batch_), cx, dcy, dcx, weight_bytes_, w,
-                                         work.bytes, work.data, reserve.bytes, reserve.data));
+  auto* const rnn = rnn_.runnable(handle_, settings_, batch_);
+  auto* const h = rnn_.bench().hidden_state(settings_, batch_);
+  auto* const c = rnn_.bench().cell_state(settings_, batch_);
+  run({y, dy, dhy, dcy, w, hx, cx, dx, dhx, dcx, work.data, reserve.data},
+      {kBackwardData, weight_bytes_, work.bytes, reserve.bytes}, [&] {
+        return cudnn9().cudnnRNNBackwardData_v8(handle_, rnn, nullptr, y_, y, dy, x_, dx, h, hx, dhy, dhx, c, cx, dcy,
+                                                dcx, weight_bytes_, w, work.bytes, work.data, reserve.bytes,
+                                                reserve.data);
+      });
 }
 
 void Call::backward_weights(const void* x, const void* hx, const void* y, void* dw, Space work, Space reserve) {
   require_data({x, y});
-  check(cudnn9().cudnnRNNBackwardWeights_v8(handle_, rnn_.configured(settings_), CUDNN_WGRAD_MODE_ADD, nullptr, x_, x,
-                                            rnn_.bench().hidden_state(settings_, batch_), hx, y_, y, weight_bytes_, dw,
-                                            work.bytes, work.data, reserve.bytes, reserve.data));
+  auto* const rnn = rnn_.configured(settings_);
+  auto* const h = rnn_.bench().hidden_state(settings_, batch_);
+  run({x, hx, y, dw, work.data, reserve.data}, {kBackwardWeights, weight_bytes_, work.bytes, reserve.bytes}, [&] {
+    return cudnn9().cudnnRNNBackwardWeights_v8(handle_, rnn, CUDNN_WGRAD_MODE_ADD, nullptr, x_, x, h, hx, y_, y,
+                                               weight_bytes_, dw, work.bytes, work.data, reserve.bytes, reserve.data);
+  });
 }
 
 }  // namespace compat

@@ -60,9 +60,13 @@ class Call {
  private:
   void check_states(std::initializer_list<State> states, int width) const;
   void set_input(cudnnDataType_t type, int width, int batch);
+  template <class Direct>
+  void run(std::initializer_list<const void*> pointers, std::initializer_list<size_t> numbers, Direct direct);
 
   cudnnHandle_t handle_;
   Rnn rnn_;
+  Purpose purpose_ = Purpose::kRun;
+  bool has_steps_ = false;
   Settings settings_;
   int batch_ = 0;
   bool is_ragged_ = false;

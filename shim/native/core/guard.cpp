@@ -21,10 +21,7 @@ struct LastRefusal {
 thread_local LastRefusal last_refusal;
 
 bool logging() {
-  static const bool enabled = [] {
-    const char* value = std::getenv("CUDNN_COMPAT_LOG");
-    return value != nullptr && *value != '\0' && std::strcmp(value, "0") != 0;
-  }();
+  static const bool enabled = is_set("CUDNN_COMPAT_LOG");
   return enabled;
 }
 
@@ -40,6 +37,15 @@ void log_call(const char* function, cudnnStatus_t status, const char* reason) {
 }
 
 }  // namespace
+
+bool is_set(const char* variable) noexcept {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0' && std::strcmp(value, "0") != 0;
+}
+
+void log_note(const char* text) noexcept {
+  if (logging()) std::fprintf(stderr, "cudnn-compat: %s\n", text);
+}
 
 cudnnStatus_t conclude(const char* function, cudnnStatus_t status, const char* reason) noexcept {
   if (status != CUDNN_STATUS_SUCCESS) last_refusal = {function, reason};

@@ -38,6 +38,12 @@ inline void check(cudnnStatus_t status) {
   if (status != CUDNN_STATUS_SUCCESS) throw Refusal(status, nullptr);
 }
 
+// Whether an environment variable is there, and is neither empty nor 0.
+bool is_set(const char* variable) noexcept;
+
+// A line in the log, if that is on.
+void log_note(const char* text) noexcept;
+
 // Logs a call's outcome, keeps the reason for a failure, and returns `status`.
 cudnnStatus_t conclude(const char* function, cudnnStatus_t status, const char* reason) noexcept;
 

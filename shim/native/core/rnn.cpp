@@ -5,6 +5,8 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "replay.h"
+
 namespace compat {
 
 struct Kept {
@@ -70,6 +72,7 @@ Settings settings_of(cudnnRNNDescriptor_t descriptor) {
 
 void store_settings(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
   require(descriptor != nullptr, "the RNN descriptor is NULL");
+  if (is_replay_on() && !(settings_of(descriptor) == settings)) drop_graphs(descriptor);
   if (settings.knows_input()) {
     // Setting it again would throw away what cudnnBuildRNNDynamic built.
     Settings current = read_settings(descriptor);
@@ -93,7 +96,10 @@ void note_built(cudnnRNNDescriptor_t descriptor, int batch) {
   if (kept != nullptr) kept->built_batch = batch;
 }
 
-void forget(cudnnRNNDescriptor_t descriptor) { table().erase(descriptor); }
+void forget(cudnnRNNDescriptor_t descriptor) {
+  drop_graphs(descriptor);
+  table().erase(descriptor);
+}
 
 Rnn::Rnn(cudnnRNNDescriptor_t descriptor)
     : descriptor_(descriptor), settings_(settings_of(descriptor)), kept_(table().find_or_add(descriptor)) {

@@ -34,6 +34,7 @@ class Rnn {
   ~Rnn();
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] cudnnRNNDescriptor_t descriptor() const { return descriptor_; }
   Workbench& bench() { return bench_.front(); }
 
   // The descriptor to give to cuDNN 9, for settings that with_input() has completed.

@@ -1,7 +1,9 @@
 // The calls that cuDNN 9 still has, for when they meet a descriptor that a legacy setter configured.
 #include "impl.h"
+#include "replay.h"
 #include "rnn.h"
 #include "tensors.h"
+#include "trace.h"
 
 namespace compat {
 namespace {
@@ -55,6 +57,7 @@ void impl::cudnnSetRNNDescriptor_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNAlgo_t
   check(cudnn9().cudnnSetRNNDescriptor_v8(rnnDesc, algo, cellMode, biasMode, dirMode, inputMode, dataType, mathPrec,
                                           mathType, inputSize, hiddenSize, projSize, numLayers, dropoutDesc, auxFlags));
   note_built(rnnDesc, 0);
+  drop_graphs(rnnDesc);
 }
 
 void impl::cudnnGetRNNDescriptor_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNAlgo_t* algo, cudnnRNNMode_t* cellMode,
@@ -107,6 +110,7 @@ void impl::cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, c
                                     cy, weightSpaceSize, weightSpace, workSpaceSize, workSpace, reserveSpaceSize,
                                     reserveSpace);
   });
+  if (is_tracing()) trace_rnn(handle, settings_of(rnnDesc), xDesc, false, hx);
 }
 
 void impl::cudnnRNNBackwardData_v8(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, const int32_t* devSeqLengths,

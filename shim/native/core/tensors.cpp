@@ -5,6 +5,7 @@
 
 #include "impl.h"
 #include "library.h"
+#include "replay.h"
 
 namespace compat {
 
@@ -39,9 +40,8 @@ Sequences read_sequences(cudnnRNNDataDescriptor_t descriptor, std::vector<int>* 
   require(descriptor != nullptr, "an RNN data descriptor is NULL");
   Sequences data;
   const auto read = [&](int count, int* into) {
-    double fill = 0;
     check(cudnn9().cudnnGetRNNDataDescriptor(descriptor, &data.type, &data.layout, &data.steps, &data.batch,
-                                             &data.width, count, into, &fill));
+                                             &data.width, count, into, &data.fill));
   };
   read(0, nullptr);
   require(data.batch > 0, "an RNN data descriptor is not set");
@@ -63,6 +63,7 @@ size_t element_bytes(cudnnDataType_t type) {
 void impl::cudnnSetRNNDataDescriptor(cudnnRNNDataDescriptor_t rnnDataDesc, cudnnDataType_t dataType,
                                      cudnnRNNDataLayout_t layout, int maxSeqLength, int batchSize, int vectorSize,
                                      const int* seqLengthArray, void* paddingFill) {
+  if (layout != CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED) note_padding_fill(paddingFill != nullptr);
   std::vector<int> sorted;
   if (layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED && seqLengthArray != nullptr && batchSize > 0 &&
       !std::is_sorted(seqLengthArray, seqLengthArray + batchSize, std::greater<>())) {

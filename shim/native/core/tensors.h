@@ -26,6 +26,7 @@ struct Sequences {
   int steps = 0;
   int batch = 0;
   int width = 0;
+  uint64_t fill = 0;  // the bits of the padding's value
 };
 
 // Reads the lengths too, if `lengths` is given.

@@ -1,0 +1,1 @@
+"""One operation a module: its cases, its float64 reference, and its calls."""

@@ -1,0 +1,184 @@
+"""Convolution: one of its three passes, with one algorithm or with the heuristic's choice."""
+
+import ctypes
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import cudnn_catalog
+from cudnn_harness.library import Library, StatusError, constant, data_type, int_array
+from cudnn_harness.operation import PRECISIONS, Operation, draw, in_float64
+from cudnn_harness.operations.tensors import Layout, Tensors
+from cudnn_harness.operations.windows import Dims, Windows
+from cudnn_harness.recording import Arrays
+from cudnn_shim.prototypes import c_type
+
+
+class Pass(NamedTuple):
+    function: str
+    short: str
+    result: str
+    heuristic_arguments: dict[str, str]
+
+
+PASSES = {
+    "forward": Pass("Forward", "Fwd", "y", {"srcDesc": "x", "filterDesc": "w", "destDesc": "y"}),
+    "data": Pass("BackwardData", "BwdData", "dx", {"filterDesc": "w", "diffDesc": "dy", "gradDesc": "dx"}),
+    "filter": Pass("BackwardFilter", "BwdFilter", "dw", {"srcDesc": "x", "diffDesc": "dy", "gradDesc": "dw"}),
+}
+# The input, the filter, the padding, the stride and the dilation.
+_SMALL = {
+    "plain": ((2, 8, 8, 8), (8, 8, 3, 3), (1, 1), (1, 1), (1, 1)),
+    "strided": ((2, 3, 11, 9), (8, 3, 5, 3), (2, 0), (2, 2), (1, 1)),
+    "dilated": ((1, 8, 9, 9), (8, 8, 3, 3), (2, 1), (1, 1), (2, 2)),
+    "grouped": ((2, 16, 6, 6), (8, 4, 3, 3), (1, 1), (1, 1), (1, 1)),
+    "depthwise": ((2, 8, 7, 7), (8, 1, 3, 3), (1, 1), (1, 1), (1, 1)),
+}
+# Layers of real networks, on which time is the kernel's and not the launch's.
+_LARGE = {
+    "large-stem": ((8, 3, 224, 224), (32, 3, 7, 7), (3, 3), (2, 2), (1, 1)),
+    "large-plain": ((8, 64, 56, 56), (64, 64, 3, 3), (1, 1), (1, 1), (1, 1)),
+    "large-grouped": ((8, 128, 28, 28), (128, 4, 3, 3), (1, 1), (1, 1), (1, 1)),
+    "large-depthwise": ((8, 96, 56, 56), (96, 1, 3, 3), (1, 1), (2, 2), (1, 1)),
+}
+_VOLUME = ((1, 4, 4, 5, 6), (8, 4, 3, 3, 3), (1, 1, 1), (1, 1, 2), (1, 1, 1))
+_FORMS: tuple[tuple[str, Layout], ...] = (
+    ("float-fma", "nchw"), ("float", "nchw"), ("float", "nhwc"), ("half", "nchw"), ("half-tensor", "nhwc"),
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Convolution:
+    name: str
+    precision: str
+    layout: Layout
+    direction: str
+    algorithm: str
+    shape: Dims
+    filter: Dims
+    padding: Dims
+    stride: Dims
+    dilation: Dims
+    is_flipped: bool = False
+    """True convolution, and not the cross-correlation that frameworks use."""
+
+    @property
+    def groups(self) -> int:
+        return self.shape[1] // self.filter[1]
+
+    @property
+    def windows(self) -> Windows:
+        return Windows(self.shape[2:], self.filter[2:], self.padding, self.stride, self.dilation)
+
+    @property
+    def output(self) -> Dims:
+        return self.shape[0], self.filter[0], *self.windows.output
+
+
+@cache
+def algorithms(direction: str) -> dict[int, str]:
+    catalog = cudnn_catalog.load()
+    values = catalog.enumerators(f"cudnnConvolution{PASSES[direction].short}Algo_t", catalog.latest(8))
+    names = {value: name.partition("_ALGO_")[2].lower().replace("_", "-") for name, value in values.items()}
+    return {value: f"algo-{name}" if name.isdigit() else name for value, name in names.items() if name != "count"}
+
+
+def _grid() -> Iterator[Convolution]:
+    shapes: dict[str, tuple[Dims, Dims, Dims, Dims, Dims]] = {
+        **_SMALL,
+        **_LARGE,
+        "3d": _VOLUME,
+        "flipped": _SMALL["strided"],
+    }
+    for (label, shape), (precision, layout), direction in product(shapes.items(), _FORMS, PASSES):
+        for algorithm in ("heuristic", *(algorithms(direction).values() if label in _SMALL else ())):
+            name = f"convolution/{label}/{precision}/{layout}/{direction}/{algorithm}"
+            if label not in _LARGE or precision in ("float", "half-tensor"):
+                yield Convolution(name, precision, layout, direction, algorithm, *shape, label == "flipped")
+
+
+def _inputs(case: Convolution) -> Arrays:
+    shapes = {"x": case.shape, "w": case.filter, "dy": case.output, "dw": case.filter}
+    names = {"forward": ("x", "w"), "data": ("w", "dy"), "filter": ("x", "dy", "dw")}[case.direction]
+    return draw(case.name, case.precision, **{name: shapes[name] for name in names})
+
+
+def _reference(case: Convolution, inputs: Arrays) -> Arrays:
+    empty = {"x": np.zeros(case.shape), "w": np.zeros(case.filter), "dy": np.zeros(case.output)}
+    x, w, dy = in_float64(empty | inputs, "x", "w", "dy")
+    windows, batch, flip = case.windows, case.shape[0], tuple(range(2, w.ndim)) if case.is_flipped else ()
+    x, w = windows.padded(x), np.flip(w, flip)
+
+    def by_group(array: Any) -> Any:
+        return array.reshape(batch, case.groups, array.shape[1] // case.groups, -1)
+
+    for place, part in windows.places():  # each pass fills in the array that it was not given
+        weights = w[place].reshape(case.groups, -1, case.filter[1])
+        if case.direction == "forward":
+            dy += (weights @ by_group(x[part])).reshape(dy.shape)
+        elif case.direction == "data":
+            x[part] += (weights.swapaxes(1, 2) @ by_group(dy)).reshape(x[part].shape)
+        else:
+            w[place] = (by_group(dy) @ by_group(x[part]).swapaxes(2, 3)).sum(axis=0).reshape(w[place].shape)
+    results = {"y": dy, "dx": windows.unpadded(x), "dw": np.flip(w, flip) + inputs.get("dw", 0)}
+    return {(name := PASSES[case.direction].result): results[name], "overruns": np.zeros(1, np.int32)}
+
+
+def _describe(library: Library, tensors: Tensors, case: Convolution) -> None:
+    precision = PRECISIONS[case.precision]
+    tensors.arguments["convDesc"] = library.create("Convolution")
+    tensors.call(
+        "cudnnSetConvolutionNdDescriptor",
+        arrayLength=len(case.padding),
+        padA=int_array(case.padding),
+        filterStrideA=int_array(case.stride),
+        dilationA=int_array(case.dilation),
+        mode=constant("CUDNN_CONVOLUTION" if case.is_flipped else "CUDNN_CROSS_CORRELATION"),
+        computeType=data_type(precision.compute),
+    )
+    tensors.call("cudnnSetConvolutionGroupCount", groupCount=case.groups)
+    tensors.call("cudnnSetConvolutionMathType", mathType=constant(precision.math))
+
+
+def _heuristic(tensors: Tensors, step: Pass) -> int:
+    """The first that works. The math type stays the case's own."""
+    function, ranking = (
+        f"cudnnGetConvolution{step.function}Algorithm_v7",
+        (c_type(f"cudnnConvolution{step.short}AlgoPerf_t") * 16)(),
+    )
+    named = {parameter: tensors.arguments[f"{tensor}Desc"] for parameter, tensor in step.heuristic_arguments.items()}
+    count = tensors.call(
+        function, "returnedAlgoCount", requestedAlgoCount=16, perfResults=ctypes.byref(ranking), **named
+    )
+    if not (working := [entry.algo for entry in ranking[:count] if not entry.status]):
+        raise StatusError("CUDNN_STATUS_NOT_SUPPORTED", function)
+    return int(working[0])
+
+
+def _run(library: Library, case: Convolution, inputs: Arrays) -> Arrays:
+    tensors, step, names = Tensors(library, inputs, case.layout), PASSES[case.direction], algorithms(case.direction)
+    if case.direction == "filter":  # it adds to the gradient so far
+        tensors.arguments |= {"beta": tensors.scale(1), "gradDesc": tensors.arguments["dwDesc"]}
+    else:
+        tensors.outputs(**{step.result: case.output if step.result == "y" else case.shape})
+    _describe(library, tensors, case)
+    algo = _heuristic(tensors, step) if case.algorithm == "heuristic" else [*names.values()].index(case.algorithm)
+    library.device.algorithm = names[algo]
+    size = tensors.call(f"cudnnGetConvolution{step.function}WorkspaceSize", "sizeInBytes", algo=algo)
+    tensors.arguments |= {"algo": algo, "workSpace": library.device.space("work", size), "workSpaceSizeInBytes": size}
+    return tensors.results([step.result], f"cudnnConvolution{step.function}") | library.device.overruns()
+
+
+def _tolerance_of(case: Convolution, algorithm: str) -> str:
+    rounding = {"float-tensor": "float", "half-tensor": "half"}.get(case.precision, case.precision)
+    return f"{rounding}-winograd" if "winograd-nonfused" in algorithm and rounding in ("float", "half") else rounding
+
+
+OPERATION = Operation(
+    "convolution", Convolution, _grid, _inputs, _run, _reference,
+    may_vary=lambda case: case.direction != "forward", tolerance_of=_tolerance_of,
+)  # fmt: skip

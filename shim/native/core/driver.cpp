@@ -1,0 +1,45 @@
+#include "driver.h"
+
+#include <dlfcn.h>
+
+#include <optional>
+#include <type_traits>
+
+namespace compat {
+namespace {
+
+std::optional<Driver> load() noexcept {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return std::nullopt;
+  bool is_complete = true;
+  const auto find = [&](auto& function, const char* name) {
+    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, name));
+    is_complete = is_complete && function != nullptr;
+  };
+  Driver found{};
+  find(found.current_context, "cuCtxGetCurrent");
+  find(found.context_id, "cuCtxGetId");
+  find(found.pointer_attribute, "cuPointerGetAttribute");
+  find(found.create_stream, "cuStreamCreate");
+  find(found.destroy_stream, "cuStreamDestroy_v2");
+  find(found.is_capturing, "cuStreamIsCapturing");
+  find(found.begin_capture, "cuStreamBeginCapture_v2");
+  find(found.end_capture, "cuStreamEndCapture");
+  find(found.nodes, "cuGraphGetNodes");
+  find(found.node_type, "cuGraphNodeGetType");
+  find(found.copy_parameters, "cuGraphMemcpyNodeGetParams");
+  find(found.destroy_graph, "cuGraphDestroy");
+  find(found.instantiate, "cuGraphInstantiateWithFlags");
+  find(found.launch, "cuGraphLaunch");
+  find(found.destroy_executable, "cuGraphExecDestroy");
+  return is_complete ? std::optional(found) : std::nullopt;
+}
+
+}  // namespace
+
+const Driver* driver() noexcept {
+  static const std::optional<Driver> loaded = load();
+  return loaded ? &*loaded : nullptr;
+}
+
+}  // namespace compat

@@ -1,0 +1,89 @@
+// A libcudnn.so.8 with the one fault that FAULT names. All else goes on to the drop-in that it is linked with.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+#include <vector>
+
+#include "cudnn.h"
+
+namespace {
+
+bool has(std::string_view fault) {
+  const char* chosen = std::getenv("FAULT");
+  return chosen != nullptr && fault == chosen;
+}
+
+size_t bytes_of(cudnnFilterDescriptor_t descriptor) {
+  size_t bytes = 0;
+  cudnnGetFilterSizeInBytes(descriptor, &bytes);
+  return bytes;
+}
+
+// A changed copy of some floats on the device. It is never freed.
+template <class Change>
+const void* changed(const void* data, size_t bytes, Change change) {
+  std::vector<float> values(bytes / sizeof(float));
+  void* copy = nullptr;
+  cudaMemcpy(values.data(), data, bytes, cudaMemcpyDeviceToHost);
+  change(values);
+  cudaMalloc(&copy, bytes);
+  cudaMemcpy(copy, values.data(), bytes, cudaMemcpyHostToDevice);
+  return copy;
+}
+
+}  // namespace
+
+#define REAL(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
+
+// For an LSTM of one layer, with 8 hidden units.
+cudnnStatus_t cudnnRNNForwardInference(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, int steps,
+                                       const cudnnTensorDescriptor_t* xd, const void* x, cudnnTensorDescriptor_t hxd,
+                                       const void* hx, cudnnTensorDescriptor_t cxd, const void* cx,
+                                       cudnnFilterDescriptor_t wd, const void* w, const cudnnTensorDescriptor_t* yd,
+                                       void* y, cudnnTensorDescriptor_t hyd, void* hy, cudnnTensorDescriptor_t cyd,
+                                       void* cy, void* work, size_t work_size) {
+  w = changed(w, bytes_of(wd), [](std::vector<float>& weights) {
+    const auto biases = weights.end() - 64;
+    const auto recurrent = biases - 256;
+    if (has("swapped-gates")) std::swap_ranges(recurrent, recurrent + 64, recurrent + 64);
+    if (has("dropped-bias")) std::fill_n(biases, 8, 0.0F);
+  });
+  return REAL(cudnnRNNForwardInference)(handle, rnn, steps, xd, x, hxd, hx, cxd, cx, wd, w, yd, y, hyd, hy, cyd, cy,
+                                        work, work_size);
+}
+
+cudnnStatus_t cudnnRNNBackwardWeights(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, int steps,
+                                      const cudnnTensorDescriptor_t* xd, const void* x, cudnnTensorDescriptor_t hxd,
+                                      const void* hx, const cudnnTensorDescriptor_t* yd, const void* y,
+                                      const void* work, size_t work_size, cudnnFilterDescriptor_t dwd, void* dw,
+                                      const void* reserve, size_t reserve_size) {
+  if (has("overwritten-gradient")) cudaMemset(dw, 0, bytes_of(dwd));
+  return REAL(cudnnRNNBackwardWeights)(handle, rnn, steps, xd, x, hxd, hx, yd, y, work, work_size, dwd, dw, reserve,
+                                       reserve_size);
+}
+
+cudnnStatus_t cudnnSetPoolingNdDescriptor(cudnnPoolingDescriptor_t pooling, cudnnPoolingMode_t mode,
+                                          cudnnNanPropagation_t nan, int rank, const int* window, const int* padding,
+                                          const int* stride) {
+  std::vector<int> moved(padding, padding + rank);
+  moved[0] += has("padding-off-by-one") ? 1 : 0;
+  return REAL(cudnnSetPoolingNdDescriptor)(pooling, mode, nan, rank, window, moved.data(), stride);
+}
+
+cudnnStatus_t cudnnSetConvolutionGroupCount(cudnnConvolutionDescriptor_t convolution, int groups) {
+  return REAL(cudnnSetConvolutionGroupCount)(convolution, has("wrong-group-count") ? groups / 2 : groups);
+}
+
+cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xd,
+                                      const void* x, cudnnFilterDescriptor_t wd, const void* w,
+                                      cudnnConvolutionDescriptor_t convolution, cudnnConvolutionFwdAlgo_t algo,
+                                      void* work, size_t work_size, const void* beta, cudnnTensorDescriptor_t yd,
+                                      void* y) {
+  w = changed(w, bytes_of(wd), [](std::vector<float>& weights) {
+    for (float& weight : weights)
+      weight = has("float-in-half") ? static_cast<float>(static_cast<_Float16>(weight)) : weight;
+  });
+  return REAL(cudnnConvolutionForward)(handle, alpha, xd, x, wd, w, convolution, algo, work, work_size, beta, yd, y);
+}

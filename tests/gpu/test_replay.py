@@ -1,0 +1,232 @@
+"""Replay must give the bits of the direct call, whatever the program does around it."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cudnn_shim as cudnn
+from cudnn_harness.device import Device
+from cudnn_harness.library import Library, int_array
+from cudnn_harness.rnn.case import Case
+from cudnn_harness.rnn.data import inputs_for
+from cudnn_harness.rnn.legacy import LegacyDriver
+from cudnn_shim import core
+from cudnn_shim.prototypes import RawApi
+from tests.support import FIXTURES, cli
+
+pytestmark = pytest.mark.gpu
+PLAIN = Case("rnn/plain", "lstm", "float", (6,) * 4, 8, layers=2)
+RAGGED = Case("rnn/ragged", "gru", "half", (6, 4, 4, 1), 8, layers=2, directions=2, dropout=0.25)
+PADDED = Case("rnn/padded", "lstm", "float", (3, 6, 1, 4), 8, layout="padded")
+
+
+@pytest.fixture
+def cupy():
+    import cupy
+
+    yield cupy
+    cudnn.set_replay(False)
+
+
+def driver_for(cupy, case, stream=None):
+    library = Library(RawApi(core.load(), core.PREFIX))
+    library.handle, library.device = library.call("cudnnCreate", "handle"), Device(cupy, is_timed=False)
+    driver = LegacyDriver(library, case, inputs_for(case))
+    driver.run()
+    library.call("cudnnSetStream", streamId=stream and stream.ptr)
+    return driver
+
+
+def bits(results):
+    return [array.tobytes() for array in results.values()]
+
+
+def fresh(case, step):
+    return {name: np.roll(array, step) for name, array in inputs_for(case).items()}
+
+
+def same_on_and_off(program, least_replays):
+    cudnn.set_replay(False)
+    expected, before = program(), cudnn.replay_counts().replays
+    cudnn.set_replay(True)
+    assert program() == expected
+    assert cudnn.replay_counts().replays - before >= least_replays
+    return expected
+
+
+@pytest.mark.parametrize("case", [PLAIN, RAGGED, PADDED], ids=lambda case: case.name)
+def test_many_steps_with_fresh_data(cupy, case):
+    def program():
+        driver = driver_for(cupy, case)
+        return [bits(driver.compute(fresh(case, step // 2))) for step in range(60)]
+
+    steps = same_on_and_off(program, 200)
+    assert steps[-1] != steps[-3]
+    assert (steps[-1] != steps[-2]) == bool(case.dropout)
+
+
+def test_a_change_to_any_descriptor_is_seen(cupy):
+    case = Case("rnn/changed", "lstm", "float", (3, 6, 1, 4), 8, layers=2, layout="padded", dropout=0.25)
+
+    def set_sequences(driver, lengths, fill):
+        value = np.array([fill], "f4")
+        for name in ("xDesc", "yDesc"):
+            shape = {"maxSeqLength": 6, "batchSize": 4, "vectorSize": 8, "seqLengthArray": int_array(lengths)}
+            padding = {"layout": 0, "paddingFill": value.ctypes.data}
+            driver.call("cudnnSetRNNDataDescriptor", rnnDataDesc=driver.arguments[name], **shape, **padding)
+
+    def program():
+        driver, seen = driver_for(cupy, case), []
+        for change in (
+            lambda: None,
+            lambda: set_sequences(driver, (6, 2, 2, 5), 0.25),
+            lambda: set_sequences(driver, (6, 2, 2, 5), 7),
+            lambda: driver.call("cudnnRNNSetClip", lclip=-0.1, rclip=0.1),
+            lambda: driver.call("cudnnSetDropoutDescriptor", dropout=0.0, stateSizeInBytes=0, seed=0),
+        ):
+            change()
+            seen += [bits(driver.compute(fresh(case, 0))) for _ in range(5)]
+        return seen
+
+    same_on_and_off(program, 30)
+
+
+def test_changing_or_destroying_drops_the_graphs(cupy):
+    cudnn.set_replay(True)
+    for end in (
+        lambda driver: driver.call("cudnnSetRNNMatrixMathType", mType=3),
+        lambda driver: driver.library.cleanup.close(),
+        lambda driver: driver.call("cudnnDestroy"),
+    ):
+        before, driver = cudnn.replay_counts().graphs, driver_for(cupy, PLAIN)
+        for _ in range(4):
+            driver.train()
+        assert cudnn.replay_counts().graphs == before + 3
+        end(driver)
+        assert cudnn.replay_counts().graphs == before
+
+
+def chain(cupy, driver, streams, steps=12):
+    """Each step's input is made from the last one's output, with no wait on the host."""
+    x, y = cupy.asarray(inputs_for(PLAIN)["x"]), cupy.zeros((6, 4, 8), "f4")
+    driver.arguments |= {"x": x.data.ptr, "y": y.data.ptr}
+    done = cupy.cuda.get_current_stream().record()
+    for step in range(steps):
+        with streams[step % len(streams)] as stream:
+            stream.wait_event(done)
+            driver.call("cudnnSetStream", streamId=stream.ptr)
+            driver.forward(training=False)
+            cupy.add(y, step, out=x)
+            done = stream.record()
+    done.synchronize()
+    return x.get().tobytes()
+
+
+@pytest.mark.parametrize("kind", ["default", "per-thread", "two"])
+def test_stream_order_is_kept(cupy, kind):
+    Stream = cupy.cuda.Stream
+    streams = {"default": [Stream.null], "per-thread": [Stream.ptds], "two": [Stream(non_blocking=True) for _ in "ab"]}
+    same_on_and_off(lambda: chain(cupy, driver_for(cupy, PLAIN), streams[kind]), 8)
+
+
+def test_several_threads_share_a_descriptor(cupy):
+    def program():
+        drivers = [driver_for(cupy, PLAIN) for _ in range(4)]
+        for driver in drivers:
+            driver.arguments["rnnDesc"] = drivers[0].arguments["rnnDesc"]
+        with ThreadPoolExecutor(4) as pool:
+            return list(pool.map(lambda d: chain(cupy, d, [cupy.cuda.Stream(non_blocking=True)], 50), drivers))
+
+    same_on_and_off(program, 150)
+
+
+def test_inside_the_users_own_capture(cupy):
+    def program():
+        stream = cupy.cuda.Stream(non_blocking=True)
+        driver = driver_for(cupy, PLAIN, stream)
+        for _ in range(5):
+            driver.train()
+        stream.synchronize()
+        stream.begin_capture()
+        for _ in range(4):
+            driver.train()
+        graph = stream.end_capture()
+        driver.upload(fresh(PLAIN, 1))
+        cupy.cuda.runtime.deviceSynchronize()
+        graph.launch(stream)
+        return [driver.library.device.get(name).tobytes() for name in ("y", "dx", "dw")]
+
+    same_on_and_off(program, 6)
+
+
+def test_a_capture_that_another_thread_breaks_falls_back(cupy):
+    case = Case("rnn/long", "lstm", "float", (200,) * 4, 8, layers=2)
+    stream, stop, broken = cupy.cuda.Stream(non_blocking=True), threading.Event(), []
+
+    def disturb():
+        while not stop.is_set():
+            try:
+                cupy.cuda.runtime.deviceSynchronize()
+            except cupy.cuda.runtime.CUDARuntimeError as error:
+                broken.append(error)
+
+    def program():
+        driver, thread = driver_for(cupy, case, stream), threading.Thread(target=disturb)
+        stop.clear()
+        thread.start()
+        try:
+            for _ in range(10):
+                driver.train()
+        finally:
+            stop.set()
+            thread.join()
+        for _ in range(5):
+            driver.train()
+        return [driver.library.device.get(name).tobytes() for name in ("y", "dx", "dw")]
+
+    same_on_and_off(program, 3)
+    assert broken
+
+
+def test_calls_that_never_repeat_are_not_captured(cupy):
+    driver, x = driver_for(cupy, PLAIN), cupy.zeros(1 << 16, "f4")
+    cudnn.set_replay(True)
+    before = cudnn.replay_counts()
+    for step in range(200):
+        driver.call("cudnnRNNForwardInference", x=x.data.ptr + 256 * step)
+    assert cudnn.replay_counts() == before
+
+
+def test_a_rebuilt_program_and_a_binary_replay_too(tmp_path):
+    program = ["python", FIXTURES / "programs" / "train_lstm.py"]
+    outputs = [cli("run", "--", *program, env={"CUDNN_COMPAT_REPLAY": switch}).stdout for switch in "01"]
+    assert outputs[0] == outputs[1]
+
+
+def test_memory_stays_flat_over_100_000_changing_calls(cupy):
+    drivers = [driver_for(cupy, Case("rnn/small", "gru", "float", (1 + n % 3,) * (1 + n // 3), 8)) for n in range(12)]
+    x = cupy.zeros(1 << 20, "f4")
+    cudnn.set_replay(True)
+
+    def used_after(groups):
+        for group in groups:
+            driver = drivers[group % len(drivers)]
+            call = driver.library.prepared(
+                "cudnnRNNForwardInference", driver.arguments | {"x": x.data.ptr + 256 * group}
+            )
+            for _ in range(10):
+                call()
+        cupy.cuda.runtime.deviceSynchronize()
+        return np.array(
+            [int(Path("/proc/self/statm").read_text().split()[1]) * 4096, -cupy.cuda.runtime.memGetInfo()[0]]
+        )
+
+    warm, captures = used_after(range(1000)), cudnn.replay_counts().captures
+    growth = used_after(range(1000, 11_000)) - warm
+    print("growth in bytes, host and GPU:", growth, cudnn.replay_counts())
+    assert cudnn.replay_counts().captures - captures > 5000
+    assert cudnn.replay_counts().graphs <= 256
+    assert (growth <= 4 << 20).all()
