@@ -1,8 +1,9 @@
-"""Time legacy RNN calls on real cuDNN 8, direct cuDNN 9, the shim, and the shim with replay. Needs a GPU, nvcc and CuPy.
+"""Time legacy RNN calls on real cuDNN 8, direct cuDNN 9, the shim, and the shim with replay.
 
     python -m benchmarks.rnn PATH/libcudnn.so.8
 
-Each sample is one call, or one training step, and the wait for it. Every round runs all four in a new order.
+It needs a GPU, nvcc and CuPy. Each sample is one call, or one training step, and the wait for it.
+Every round runs all four in a new order.
 """
 
 import argparse

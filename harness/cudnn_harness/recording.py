@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import sys
 import tempfile
 import zipfile
 import zlib
@@ -58,7 +57,7 @@ def save(recording: Recording, path: Path, is_compressed: bool = True) -> None:
         for label, array in result.arrays.items():
             arrays[label] = {"dtype": array.dtype.str, "shape": array.shape, "offset": len(data)}
             data += array.tobytes()
-        cases[name] = vars(result) | {"arrays": arrays, "noise": result.noise and min(result.noise, sys.float_info.max)}
+        cases[name] = vars(result) | {"arrays": arrays}
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED if is_compressed else zipfile.ZIP_STORED) as archive:

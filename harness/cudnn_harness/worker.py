@@ -1,7 +1,7 @@
 """Run cases on one library, in a process of its own: ``python -m cudnn_harness.worker API LIBRARY JOB FIRST``.
 
-JOB is a folder with a file for each case, and gets one for each result. After its start, and after each case, the worker
-writes a byte to its standard input, which is the parent's pipe. Its standard output is left to cuDNN's log.
+JOB is a folder with a file for each case, and gets one for each result. After its start and each case, the worker
+writes a byte to its standard input, which is a socket to the parent. Standard output is left to cuDNN's log.
 """
 
 import ctypes

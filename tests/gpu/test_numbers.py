@@ -4,17 +4,41 @@ from collections import Counter
 
 import pytest
 
+from cudnn_harness import trace
+from cudnn_harness.cases import grid, select
 from tests.calls import judge
-from tests.support import FIXTURES, ROOT, cli, run
+from tests.support import FIXTURES, ROOT, cli, python, run
 
 pytestmark = pytest.mark.gpu
 
 
 def test_the_grid_agrees_with_every_judge():
-    report = json.loads(cli("verify", "--format", "json").stdout)
+    report = json.loads(cli("verify", "--cases", "rnn", "--replay", "--format", "json").stdout)
     agreeing = Counter(row["judge"] for row in report["comparisons"] if row["verdict"] != "not compared")
-    assert len(agreeing) == 3
+    assert len(agreeing) == 5  # cuDNN 8, cuDNN 9, the shim without replay, the reference and the repeat
     assert min(agreeing.values()) >= 150
+
+
+def test_a_trace_gives_back_the_cases_that_made_it(tmp_path):
+    names = [
+        "rnn/lstm/half/everything", "pooling/average/half/nhwc", "lrn/float/3d-5", "divisive/float/2d-3-means",
+        "convolution/grouped/half-tensor/nhwc/data/algo-1", "dropout/float/0.125",
+    ]  # fmt: skip
+    program = """
+        import sys, cupy
+        from cudnn_harness import cases, device, library
+        from cudnn_shim import core, prototypes
+        shim = library.Library(prototypes.RawApi(core.load(), core.PREFIX))
+        shim.handle = shim.call("cudnnCreate", "handle")
+        for case in cases.select(cases.grid(), sys.argv[1:]):
+            operation, shim.device = cases.operation_of(case.name), device.Device(cupy, is_timed=False)
+            operation.run(shim, case, operation.inputs(case))
+    """
+    python(program, *names, env={"CUDNN_COMPAT_TRACE": tmp_path / "trace"})
+    print((tmp_path / "trace").read_text())
+    traced, not_covered = trace.read(tmp_path / "trace")
+    unnamed = [[vars(case) | {"name": "", "output": ()} for case in found] for found in (traced, select(grid(), names))]
+    assert (unnamed[0], not_covered) == (unnamed[1], [])
 
 
 def test_odd_and_bad_calls_get_cudnn_8s_answers(tmp_path, drop_in):

@@ -1,5 +1,6 @@
 """The legacy programs in fixtures/ train, unedited, through each door."""
 
+import json
 import re
 import sys
 
@@ -19,11 +20,18 @@ def losses(output):
     return found
 
 
+def assert_replays(expected, *command, **env):
+    done = run(*command, env={"CUDNN_COMPAT_REPLAY": 1, "CUDNN_COMPAT_LOG": 1, **env})
+    assert done.stdout == expected
+    assert done.stderr.count("replay: captured") >= 3, {line for line in done.stderr.splitlines() if "replay" in line}
+
+
 def test_through_the_overlay(tmp_path):
     run("nvcc", SOURCE, "-o", tmp_path / "train", *cli("flags").stdout.split())
     output = run(tmp_path / "train").stdout
     assert re.match(r"cuDNN 9\d{4}\n", output)
     losses(output)
+    assert_replays(output, tmp_path / "train")
 
 
 def test_built_against_cudnn_8_through_the_drop_in(tmp_path, drop_in):
@@ -35,6 +43,13 @@ def test_built_against_cudnn_8_through_the_drop_in(tmp_path, drop_in):
     on_8 = run(tmp_path / "train", env={"LD_LIBRARY_PATH": real.parent})
     assert losses(on_9.stdout) == pytest.approx(losses(on_8.stdout), rel=1e-3)
 
+    cli("run", "--trace", tmp_path / "trace", "--", tmp_path / "train")
+    report = json.loads(cli("verify", "--trace", tmp_path / "trace", "--cudnn", real, "--format", "json").stdout)
+    print((tmp_path / "trace").read_text(), report["comparisons"])
+    assert {row["case"].rpartition("/")[0] for row in report["comparisons"]} == {"rnn/traced/float"}
+    assert_replays(on_9.stdout, tmp_path / "train", LD_LIBRARY_PATH=drop_in)
+
 
 def test_through_the_import():
-    losses(run(sys.executable, SOURCE.with_suffix(".py")).stdout)
+    losses(output := run(sys.executable, SOURCE.with_suffix(".py")).stdout)
+    assert_replays(output, sys.executable, SOURCE.with_suffix(".py"))

@@ -15,7 +15,6 @@ from cudnn_harness.rnn.data import inputs_for
 from cudnn_harness.rnn.legacy import LegacyDriver
 from cudnn_shim import core
 from cudnn_shim.prototypes import RawApi
-from tests.support import FIXTURES, cli
 
 pytestmark = pytest.mark.gpu
 PLAIN = Case("rnn/plain", "lstm", "float", (6,) * 4, 8, layers=2)
@@ -198,12 +197,6 @@ def test_calls_that_never_repeat_are_not_captured(cupy):
     for step in range(200):
         driver.call("cudnnRNNForwardInference", x=x.data.ptr + 256 * step)
     assert cudnn.replay_counts() == before
-
-
-def test_a_rebuilt_program_and_a_binary_replay_too(tmp_path):
-    program = ["python", FIXTURES / "programs" / "train_lstm.py"]
-    outputs = [cli("run", "--", *program, env={"CUDNN_COMPAT_REPLAY": switch}).stdout for switch in "01"]
-    assert outputs[0] == outputs[1]
 
 
 def test_memory_stays_flat_over_100_000_changing_calls(cupy):

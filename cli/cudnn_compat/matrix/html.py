@@ -18,7 +18,8 @@ h4 { margin: .6em 0 0; font-weight: normal; } p { overflow-wrap: anywhere; }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: .2em .7em; border-bottom: 1px solid #8884; text-align: left; } .number { text-align: right; }
 .good { color: #11863b; } .bad { color: #d92d20; font-weight: bold; }
-.legend { position: sticky; top: 0; background: Canvas; padding: .4em 0; } label { margin-right: 1em; display: inline-block; }
+.legend { position: sticky; top: 0; background: Canvas; padding: .4em 0; }
+label { margin-right: 1em; display: inline-block; }
 svg text { font-size: 12px; fill: currentColor; } svg path { stroke: #8884; } circle { opacity: .8; }
 """
 
@@ -55,7 +56,8 @@ def _plots(report: Report) -> Iterator[str]:
     for number, name in enumerate(errors):
         yield f"<style>body:has(#s{number}:not(:checked)) .s{number} {{ display: none; }}</style>"
         colour = COLOURS[number % len(COLOURS)]
-        yield f'<label><input type="checkbox" id="s{number}" style="accent-color: {colour}" checked> {_text(name)}</label>'
+        box = f'<input type="checkbox" id="s{number}" style="accent-color: {colour}" checked>'
+        yield f"<label>{box} {_text(name)}</label>"
     yield "</div>"
     for operation in dict.fromkeys(case.partition("/")[0] for case in report.cases):
         cases = [case for case in report.cases if case.startswith(f"{operation}/")]

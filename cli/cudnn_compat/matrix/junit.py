@@ -31,4 +31,4 @@ def render(report: Report) -> str:
     root = Element("testsuites", name="cudnn-compat verify")
     root.extend([_suite(report, match) for match in report.matches])
     indent(root)
-    return tostring(root, encoding="us-ascii", xml_declaration=True).decode() + "\n"
+    return str(tostring(root, encoding="us-ascii", xml_declaration=True), "ascii") + "\n"

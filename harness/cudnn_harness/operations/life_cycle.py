@@ -34,7 +34,7 @@ _KINDS: dict[str, dict[str, tuple[Values, Values]]] = {
     "RNN": {
         "RNNDescriptor_v8": (
             (0, 2, 2, 1, 0, 0, 0, 0, 12, 16, 8, 3, None, 1),
-            (1, 3, 1, 0, 1, 2, 0, 1, 32, 32, 32, 1, None, 0),
+            (0, 3, 1, 0, 1, 2, 0, 1, 32, 32, 32, 1, None, 0),
         )
     },
 }

@@ -73,7 +73,9 @@ std::shared_ptr<Graph> Graph::capture(Context context, cudnnHandle_t handle, cud
     log_note("replay: the call depends on the host, so it is made directly");
     return nullptr;
   }
-  return cuda.instantiate(&made->executable_, graph.get(), 0) == 0 ? made : nullptr;
+  if (cuda.instantiate(&made->executable_, graph.get(), 0) != 0) return nullptr;
+  log_note("replay: captured");
+  return made;
 }
 
 // The driver waits for a launch in flight. A context that is gone took its graphs with it.
