@@ -1,11 +1,13 @@
-// Times real cuDNN 8, direct cuDNN 9, the shim, and the shim with replay, interleaved. benchmarks/rnn.py builds and
-// runs it. Prints one line for each shape, pass and contender: their names, and then pairs of total and host
-// microseconds.
+// Times RNN calls for benchmarks/rnn.py: on real cuDNN 8, or on direct cuDNN 9, the shim, and the shim with replay.
+//
+// The two versions export internal statics under the same names, so each needs a process of its own, and the two take
+// turns. A request is a shape's index, whether to train, and a seed. The answer is a line for each contender, with
+// pairs of total and host microseconds, and then an empty line.
 #include <chrono>
-#include <cstdio>
 #include <functional>
+#include <iostream>
 #include <list>
-#include <numeric>
+#include <optional>
 
 #include "rnn_problem.h"
 
@@ -15,7 +17,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::array<Shape, 7> kShapes = {{
+constexpr std::array<Shape, 8> kShapes = {{
     {"LSTM 128, 1, 1, 1", CUDNN_LSTM, CUDNN_DATA_FLOAT, 128, 1, 1, 1},
     {"LSTM 128, 1, 100, 1", CUDNN_LSTM, CUDNN_DATA_FLOAT, 128, 1, 100, 1},
     {"LSTM 256, 16, 150, 1", CUDNN_LSTM, CUDNN_DATA_FLOAT, 256, 16, 150, 1},
@@ -23,96 +25,115 @@ constexpr std::array<Shape, 7> kShapes = {{
     {"GRU 1024, 32, 200, 1", CUDNN_GRU, CUDNN_DATA_FLOAT, 1024, 32, 200, 1},
     {"LSTM half 1024, 64, 50, 4", CUDNN_LSTM, CUDNN_DATA_HALF, 1024, 64, 50, 4},
     {"LSTM half 2048, 128, 25, 1", CUDNN_LSTM, CUDNN_DATA_HALF, 2048, 128, 25, 1},
+    {"ever-changing", CUDNN_LSTM, CUDNN_DATA_FLOAT, 256, 16, 40, 1},
 }};
-constexpr Shape kChanging = {"ever-changing", CUDNN_LSTM, CUDNN_DATA_FLOAT, 256, 16, 40, 1};
-constexpr std::array kContenders = {"cuDNN 8", "cuDNN 9", "shim", "replay"};
-constexpr size_t kReplay = 3;
-constexpr int kWarmUps = 5;
-constexpr int kLeastRounds = 30;
+constexpr int kWarmUps = 2;
+constexpr int kRounds = 12;
+
+struct Contender {
+  std::string name;
+  Library library;
+  bool is_legacy;
+};
 
 double microseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 }
 
-void measure(const Shape& shape, bool is_training, const std::vector<Problem*>& problems, cudaStream_t stream,
-             double seconds) {
-  const bool changes = &shape == &kChanging;
-  std::mt19937 random(is_training ? 1 : 0);
-  std::array<std::string, kContenders.size()> samples;
-  std::array<size_t, kContenders.size()> order = {0, 1, 2, 3};
-  std::vector<int> lengths(shape.batch);
-  auto begin = Clock::now();
-  for (int round = -kWarmUps; round < kLeastRounds || microseconds_since(begin) < seconds * 1e6; ++round) {
-    if (round == 0) begin = Clock::now();
-    for (int& length : lengths) length = 1 + static_cast<int>(random() % shape.steps);
-    std::sort(lengths.begin(), lengths.end(), std::greater<>());
-    const size_t shift = changes ? random() % (Buffers::kSlack / 256) * 256 : 0;
-    std::shuffle(order.begin(), order.end(), random);
-    for (const size_t contender : order) {
-      ccompat_set_replay(contender == kReplay ? 1 : 0);
-      const auto start = Clock::now();
-      if (changes) problems[contender]->set_lengths(lengths);
-      problems[contender]->run(is_training, shift);
-      const double host = microseconds_since(start);
-      check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
-      const double total = microseconds_since(start);
-      if (round >= 0) samples.at(contender) += "\t" + std::to_string(total) + "\t" + std::to_string(host);
+class Race {
+ public:
+  Race(const Shape& shape, const std::vector<Contender>& contenders, cudaStream_t stream)
+      : shape_(shape), stream_(stream), buffers_(shape) {
+    for (const Contender& one : contenders) {
+      lanes_.push_back({one.name, &problems_.emplace_back(one.library, one.is_legacy, shape, buffers_, stream), ""});
     }
+    buffers_.allocate_spaces();
   }
-  for (size_t i = 0; i < samples.size(); ++i) {
-    std::printf("%s\t%s\t%s%s\n", shape.name, is_training ? "training" : "inference", kContenders.at(i),
-                samples.at(i).c_str());
+
+  void run(bool is_training, unsigned seed) {
+    const bool changes = &shape_ == &kShapes.back();
+    std::mt19937 inputs(seed);
+    std::mt19937 order(seed);
+    std::vector<Lane> lanes = lanes_;
+    std::vector<int> lengths(shape_.batch);
+    for (int round = -kWarmUps; round < kRounds; ++round) {
+      for (int& length : lengths) length = 1 + static_cast<int>(inputs() % shape_.steps);
+      std::sort(lengths.begin(), lengths.end(), std::greater<>());
+      const size_t shift = changes ? inputs() % (Buffers::kSlack / 256) * 256 : 0;
+      std::shuffle(lanes.begin(), lanes.end(), order);
+      for (Lane& lane : lanes) {
+        ccompat_set_replay(lane.name == "replay" ? 1 : 0);
+        const auto start = Clock::now();
+        if (changes) lane.problem->set_lengths(lengths);
+        lane.problem->run(is_training, shift);
+        const double host = microseconds_since(start);
+        check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
+        const double total = microseconds_since(start);
+        if (round >= 0) lane.samples += "\t" + std::to_string(total) + "\t" + std::to_string(host);
+      }
+    }
+    for (const Lane& lane : lanes) std::cout << shape_.name << '\t' << lane.name << lane.samples << '\n';
   }
-}
+
+ private:
+  struct Lane {
+    std::string name;
+    Problem* problem;
+    std::string samples;
+  };
+
+  const Shape& shape_;
+  cudaStream_t stream_;
+  Buffers buffers_;
+  std::list<Problem> problems_;
+  std::vector<Lane> lanes_;
+};
 
 // A call that the drop-in only passes on, and that does next to nothing.
-void measure_forwarding(const Library& direct, const Library& drop_in) {
+void time_getter(const Library& library, const char* name) {
   constexpr int kCalls = 20'000;
   cudnnConvolutionDescriptor_t descriptor = nullptr;
   check(cudnnCreateConvolutionDescriptor(&descriptor), "cudnnCreateConvolutionDescriptor");
-  std::array<std::string, 2> samples;
-  for (int round = 0; round < 2 * kLeastRounds; ++round) {
-    auto* const get = (round % 2 == 0 ? direct : drop_in)
-                          .find<decltype(cudnnGetConvolutionGroupCount)>("cudnnGetConvolutionGroupCount");
-    int groups = 0;
-    const auto start = Clock::now();
-    for (int i = 0; i < kCalls; ++i) get(descriptor, &groups);
-    const std::string each = "\t" + std::to_string(microseconds_since(start) / kCalls);
-    samples.at(round % 2) += each + each;
-  }
-  std::printf("getter\tforwarded\tcuDNN 9%s\ngetter\tforwarded\tdrop-in%s\n", samples[0].c_str(), samples[1].c_str());
+  auto* const get = library.find<decltype(cudnnGetConvolutionGroupCount)>("cudnnGetConvolutionGroupCount");
+  int groups = 0;
+  const auto start = Clock::now();
+  for (int i = 0; i < kCalls; ++i) get(descriptor, &groups);
+  const double each = microseconds_since(start) / kCalls;
+  std::cout << "getter\t" << name << '\t' << each << '\t' << each << '\n';
+  cudnnDestroyConvolutionDescriptor(descriptor);
 }
 
-void run(const std::vector<std::string>& arguments) {
-  const Library eight(arguments.at(0), "");
-  const Library nine(arguments.at(1), "");
-  const Library shim("libcudnn_compat.so", "ccompat8_");
-  check(static_cast<int>(eight.find<size_t()>("cudnnGetVersion")() / 1000) - 8, "loading cuDNN 8");
+// `paths` is cuDNN 8, or cuDNN 9 and the drop-in.
+void serve(const std::vector<std::string>& paths) {
+  const bool is_8 = paths.size() == 1;
+  std::vector<Contender> contenders = {{is_8 ? "cuDNN 8" : "cuDNN 9", Library(paths.at(0)), is_8}};
+  if (!is_8)
+    contenders.insert(contenders.end(), {{"shim", Library(paths[1]), true}, {"replay", Library(paths[1]), true}});
   cudaStream_t stream = nullptr;
   check(cudaStreamCreate(&stream), "cudaStreamCreate");
-  const auto measure_shape = [&](const Shape& shape) {
-    Buffers buffers(shape);
-    std::list<Problem> owned;
-    std::vector<Problem*> problems;
-    for (const Library* library : {&eight, &nine, &shim, &shim}) {
-      problems.push_back(&owned.emplace_back(*library, library != &nine, shape, buffers, stream));
+  std::optional<Race> race;
+  size_t shape = 0;
+  bool is_training = false;
+  unsigned seed = 0;
+  for (size_t current = 0; std::cin >> shape >> is_training >> seed; current = shape) {
+    if (shape < kShapes.size()) {
+      if (!race || shape != current) race.emplace(kShapes.at(shape), contenders, stream);
+      race->run(is_training, seed);
+    } else if (!is_8) {
+      time_getter(contenders[0].library, "cuDNN 9");
+      time_getter(contenders[1].library, "shim");
     }
-    buffers.allocate_spaces();
-    for (const bool is_training : {false, true})
-      measure(shape, is_training, problems, stream, std::stod(arguments.at(3)));
-  };
-  std::for_each(kShapes.begin(), kShapes.end(), measure_shape);
-  measure_shape(kChanging);
-  measure_forwarding(nine, Library(arguments.at(2), ""));
+    std::cout << '\n' << std::flush;
+  }
 }
 
 }  // namespace
 
 int main(int count, char** words) {
   try {
-    run({words + 1, words + count});
+    serve({words + 1, words + count});
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    std::cerr << error.what() << '\n';
     return 2;
   }
   return 0;

@@ -3,7 +3,7 @@
     python -m benchmarks.rnn PATH/libcudnn.so.8
 
 It needs a GPU, nvcc and CuPy. Each sample is one call, or one training step, and the wait for it.
-Every round runs all four in a new order.
+Direct cuDNN 9, the shim and replay run in a new order each round, and take turns with cuDNN 8 every twelve rounds.
 """
 
 import argparse
@@ -12,6 +12,9 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -24,21 +27,45 @@ from cudnn_shim import core, locate
 
 Samples = dict[tuple[str, str], dict[str, NDArray[Any]]]
 """For each shape and pass, each contender's rows of total and host microseconds."""
+_SHAPES, _LEAST_TURNS = 8, 3
+
+
+def _start(program: Path, *libraries: Path) -> "subprocess.Popen[str]":
+    search_path = os.pathsep.join(filter(None, (str(libraries[0].parent), os.environ.get("LD_LIBRARY_PATH"))))
+    environment, pipe = os.environ | {"LD_LIBRARY_PATH": search_path}, subprocess.PIPE
+    return subprocess.Popen([program, *libraries], env=environment, stdin=pipe, stdout=pipe, text=True)
+
+
+def _turn(racer: "subprocess.Popen[str]", shape: int, step: str, seed: int) -> list[list[str]]:
+    assert racer.stdin and racer.stdout
+    print(shape, int(step == "training"), seed, file=racer.stdin, flush=True)
+    lines = []
+    while (line := racer.stdout.readline()) != "\n":
+        lines.append(line.split("\t") if line else sys.exit("the benchmark's program failed"))
+    return lines
+
+
+def _race(racers: Sequence["subprocess.Popen[str]"], seconds: float) -> Samples:
+    samples: Samples = {}
+    for shape, step in [*product(range(_SHAPES), ("inference", "training")), (_SHAPES, "forwarded")]:
+        for racer in racers:  # warms up, and captures
+            _turn(racer, shape, step, 0)
+        end, seed = time.monotonic() + seconds, 0
+        while (seed := seed + 1) <= _LEAST_TURNS or time.monotonic() < end:
+            for name, contender, *numbers in (line for racer in racers for line in _turn(racer, shape, step, seed)):
+                rows = samples.setdefault((name, step), {})
+                rows[contender] = np.append(rows.get(contender, []), np.array(numbers, float)).reshape(-1, 2)
+    return samples
 
 
 def _measure(cudnn_8: Path, seconds: float) -> Samples:
     flags = shlex.split(subprocess.check_output([sys.executable, "-m", "cudnn_compat", "flags"], text=True))
-    libraries = cudnn_8, locate.find_cudnn().library, core.native_folder() / "lib" / "libcudnn_adv_train.so.8"
-    search_path = os.pathsep.join(filter(None, (str(cudnn_8.parent), os.environ.get("LD_LIBRARY_PATH"))))
+    cudnn_9, drop_in = locate.find_cudnn().library, core.native_folder() / "lib" / "libcudnn_adv_train.so.8"
     with tempfile.TemporaryDirectory() as scratch:
         program, source = Path(scratch, "rnn"), Path(__file__).with_suffix(".cpp")
         subprocess.run(["nvcc", "-O2", "-std=c++17", "-w", source, "-o", program, *flags, "-ldl"], check=True)
-        environment = os.environ | {"LD_LIBRARY_PATH": search_path}
-        output = subprocess.check_output([program, *libraries, str(seconds)], env=environment, text=True)
-    samples: Samples = {}
-    for shape, step, contender, *numbers in (line.split("\t") for line in output.splitlines()):
-        samples.setdefault((shape, step), {})[contender] = np.array(numbers, float).reshape(-1, 2)
-    return samples
+        with _start(program, cudnn_8) as old, _start(program, cudnn_9, drop_in) as new:
+            return _race((old, new), seconds)
 
 
 def _spell(rows: NDArray[Any]) -> str:
@@ -56,7 +83,8 @@ def _report(samples: Samples, step: str) -> None:
     print(f"\n| {step.capitalize()} | cuDNN 8 | cuDNN 9 | Shim | Replay | Shim / 9 | 8 / replay |\n|{' --- |' * 7}")
     for shape, rows in shapes.items():
         ratios = f"{_ratio(rows, 'shim', 'cuDNN 9'):.3f} | {_ratio(rows, 'cuDNN 8', 'replay'):.2f}"
-        print(f"| {shape} | {' | '.join(map(_spell, rows.values()))} | {ratios} |")
+        times = " | ".join(_spell(rows[name]) for name in ("cuDNN 8", "cuDNN 9", "shim", "replay"))
+        print(f"| {shape} | {times} | {ratios} |")
     changing = shapes.pop("ever-changing")
     mean = geometric_mean(_ratio(rows, "cuDNN 8", "replay") for rows in shapes.values())
     loss = changing["replay"][:, 0].sum() / changing["shim"][:, 0].sum()
@@ -73,9 +101,7 @@ def main() -> None:
     for step in ("inference", "training"):
         _report(samples, step)
     getter = {name: np.median(rows) * 1000 for name, rows in samples["getter", "forwarded"].items()}
-    print(
-        f"\nA getter takes {getter['cuDNN 9']:.0f} ns on cuDNN 9, and {getter['drop-in']:.0f} ns through the drop-in."
-    )
+    print(f"\nA getter takes {getter['cuDNN 9']:.0f} ns on cuDNN 9, and {getter['shim']:.0f} ns through the drop-in.")
     python_door.main()
 
 

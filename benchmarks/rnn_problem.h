@@ -16,24 +16,22 @@ inline void check(int status, const char* what) {
   if (status != 0) throw std::runtime_error(std::string(what) + " failed with status " + std::to_string(status));
 }
 
-// Functions are looked up, because the process holds cuDNN 8, cuDNN 9 and the shim at once.
+// Functions are looked up, because the process holds cuDNN 9 and the drop-in at once.
 class Library {
  public:
-  Library(const std::string& path, std::string prefix)
-      : file_(dlopen(path.c_str(), RTLD_NOW)), prefix_(std::move(prefix)) {
+  explicit Library(const std::string& path) : file_(dlopen(path.c_str(), RTLD_NOW)) {
     if (file_ == nullptr) throw std::runtime_error(dlerror());
   }
 
   template <class Function>
   Function* find(const char* name) const {
-    void* address = dlsym(file_, (prefix_ + name).c_str());
+    void* address = dlsym(file_, name);
     if (address == nullptr) throw std::runtime_error(dlerror());
     return reinterpret_cast<Function*>(address);
   }
 
  private:
   void* file_;
-  std::string prefix_;
 };
 
 #define FIND(name) library_.find<decltype(name)>(#name)

@@ -41,11 +41,11 @@ class _EndedError(Exception):
     """A worker died or hung. The message says how."""
 
 
-def _environment(library: Path) -> dict[str, str]:
+def _environment(api: Api, library: Path) -> dict[str, str]:
     # cuDNN opens its sub-libraries by bare name, so its own folder must come first.
     search_path = os.pathsep.join(filter(None, (str(library.parent), os.environ.get("LD_LIBRARY_PATH"))))
-    ours = {"LD_LIBRARY_PATH": search_path, VARIABLE: str(library), "CUDNN_COMPAT_REPLAY": "", "CUDNN_COMPAT_TRACE": ""}
-    return os.environ | ours
+    ours = {"LD_LIBRARY_PATH": search_path, "CUDNN_COMPAT_REPLAY": "", "CUDNN_COMPAT_TRACE": ""}
+    return os.environ | ours | ({} if api == "legacy" else {VARIABLE: str(library)})
 
 
 def _beats(api: Api, library: Path, job: Path, first: int, timeout: float) -> Iterator[None]:
@@ -54,7 +54,7 @@ def _beats(api: Api, library: Path, job: Path, first: int, timeout: float) -> It
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryFile() as log:
         worker = subprocess.Popen(
-            command, cwd=job, env=_environment(library), stdin=theirs.fileno(), stdout=log, stderr=log
+            command, cwd=job, env=_environment(api, library), stdin=theirs.fileno(), stdout=log, stderr=log
         )
         try:
             theirs.close()

@@ -8,6 +8,7 @@ import ctypes
 import json
 import math
 import os
+import re
 import sys
 from importlib import import_module
 from itertools import count
@@ -42,9 +43,10 @@ def _real_version(path: Path) -> int:
     return number
 
 
-def _refuse_strangers(path: Path) -> None:
+def _refuse_strangers(path: Path, number: int) -> None:
+    pattern = rf"libcudnn\w*\.so\.{Version.from_number(number).major}\b"
     for file in locate.mapped_files():
-        if file.name.startswith("libcudnn") and file.parent != path.parent and file.name != "libcudnn_compat.so":
+        if re.match(pattern, file.name) and file.parent != path.parent:
             sys.exit(f"{file} was loaded, which is of another install")
 
 
@@ -84,13 +86,14 @@ def _twice(library: Library, case: Case, given: Result, cupy: Any, is_replayed: 
 
 
 def main(api: str, path: Path, job: Path, first: int) -> None:
-    about, cupy = {"cudnn": _real_version(path), "api": api}, None
+    number = _real_version(path)
+    about, cupy = {"cudnn": number, "api": api}, None
     library = Library(RawApi(core.load(), core.PREFIX) if api in ("shim", "replay") else RawApi(ctypes.CDLL(str(path))))
     if (job / "needs-gpu").exists():
         cupy = import_module("cupy")
         library.handle = library.call("cudnnCreate", "handle")
         about |= _describe_gpu(cupy, library)
-    _refuse_strangers(path)
+    _refuse_strangers(path, number)
     if api == "replay":
         replay.set_replay(True)
     (job / "about.json").write_text(json.dumps(about))
@@ -105,7 +108,7 @@ def main(api: str, path: Path, job: Path, first: int) -> None:
         os.write(0, b".")
         if result.failure and not result.is_unsupported:
             return  # CUDA may be broken for good, so the rest get a new process
-    _refuse_strangers(path)
+    _refuse_strangers(path, number)
 
 
 if __name__ == "__main__":

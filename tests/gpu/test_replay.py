@@ -110,7 +110,7 @@ def test_changing_or_destroying_drops_the_graphs(cupy):
 
 def chain(cupy, driver, streams, steps=12):
     """Each step's input is made from the last one's output, with no wait on the host."""
-    x, y = cupy.asarray(inputs_for(PLAIN)["x"]), cupy.zeros((6, 4, 8), "f4")
+    x, y = cupy.asarray(inputs_for(PLAIN)["x"]), cupy.zeros((24, 8), "f4")
     driver.arguments |= {"x": x.data.ptr, "y": y.data.ptr}
     done = cupy.cuda.get_current_stream().record()
     for step in range(steps):

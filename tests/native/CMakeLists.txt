@@ -23,6 +23,7 @@ target_include_directories(core_test PRIVATE "${overlay}")
 target_link_libraries(core_test PRIVATE cudnn_compat cudnn pthread)
 
 # Here for clang-tidy. The tests build these against the real libraries.
-add_library(programs OBJECT EXCLUDE_FROM_ALL life_cycles.cpp ../../fixtures/programs/train_lstm.cpp)
+add_library(programs OBJECT EXCLUDE_FROM_ALL life_cycles.cpp ../../fixtures/programs/train_lstm.cpp
+  ../../benchmarks/rnn.cpp ../gpu/faulty_cudnn.cpp)
 target_include_directories(programs PRIVATE "${overlay}")
 target_include_directories(programs SYSTEM PRIVATE ${HEADERS})

@@ -45,6 +45,10 @@ def _reference(case: Divisive, inputs: Arrays) -> Arrays:
     for part, deviation in deviations:
         through_sums[part] += slope * deviation
     results = {"y": y, "dx": dy * scale**-case.beta + windows.unpadded(through_sums)}
+    if case.size % 2 == 0:
+        # An even window is off centre, and cuDNN does not mirror it on the way back. So on every version dx is not the
+        # gradient of y, and only the versions can judge it.
+        del results["dx"]
     return results | ({"dMeans": -slope * sum(deviation for _, deviation in deviations)} if case.has_means else {})
 
 

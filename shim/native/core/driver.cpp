@@ -18,6 +18,7 @@ std::optional<Driver> load() noexcept {
   };
   Driver found{};
   find(found.current_context, "cuCtxGetCurrent");
+  find(found.set_context, "cuCtxSetCurrent");
   find(found.context_id, "cuCtxGetId");
   find(found.pointer_attribute, "cuPointerGetAttribute");
   find(found.create_stream, "cuStreamCreate");

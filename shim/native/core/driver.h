@@ -11,6 +11,7 @@ namespace compat {
 // Each returns 0 on success. Contexts, graphs and nodes are opaque.
 struct Driver {
   int (*current_context)(void** context);
+  int (*set_context)(void* context);
   int (*context_id)(void* context, uint64_t* id);
   int (*pointer_attribute)(void* value, int attribute, const void* pointer);
   int (*create_stream)(cudaStream_t* stream, unsigned flags);

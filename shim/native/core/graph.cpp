@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <system_error>
+#include <thread>
 #include <vector>
 
 #include "library.h"
@@ -55,6 +57,20 @@ void* record(cudnnHandle_t handle, cudaStream_t stream, const Launch& launch) {
   return graph;
 }
 
+// A failed capture leaves an error in each CUDA runtime that it went through, which the thread's next call would report
+// as its own. A thread that ends takes those with it.
+void* record_aside(Context context, cudnnHandle_t handle, cudaStream_t stream, const Launch& launch) {
+  void* graph = nullptr;
+  try {
+    std::thread([&] {
+      if (driver()->set_context(context.address) == 0) graph = record(handle, stream, launch);
+    }).join();
+  } catch (const std::system_error&) {
+    return nullptr;
+  }
+  return graph;
+}
+
 }  // namespace
 
 std::shared_ptr<Graph> Graph::capture(Context context, cudnnHandle_t handle, cudaStream_t stream,
@@ -62,7 +78,7 @@ std::shared_ptr<Graph> Graph::capture(Context context, cudnnHandle_t handle, cud
   const Driver& cuda = *driver();
   auto made = std::make_shared<Graph>();
   made->context_ = context;
-  const std::unique_ptr<void, int (*)(void*)> graph(record(handle, stream, launch), cuda.destroy_graph);
+  const std::unique_ptr<void, int (*)(void*)> graph(record_aside(context, handle, stream, launch), cuda.destroy_graph);
   if (!graph || cuda.nodes(graph.get(), nullptr, &made->nodes_) != 0) {
     log_note("replay: the capture failed, so the call is made directly");
     return nullptr;
