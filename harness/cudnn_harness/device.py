@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cudnn_harness.recording import Arrays
 
 _GUARD = np.full(256, 0xA5, np.uint8)
-_TIMINGS = 5
+_TIMINGS = 7
 
 
 class Device:

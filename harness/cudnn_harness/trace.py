@@ -59,8 +59,8 @@ def _layout(tensor: Call) -> Layout:
 
 def _convolution(direction: str, call: Call) -> Case:
     x, w, settings = call.get("xDesc") or call["dxDesc"], call.get("wDesc") or call["dwDesc"], call["convDesc"]
-    if x["dims"][1] != w["dims"][1] * settings["groups"]:
-        raise ValueError("the channels do not fit the groups")
+    if _dims(x["dims"])[1] % _dims(w["dims"])[1]:  # cuDNN takes the groups from these, whatever their stated count
+        raise ValueError("the filter's channels do not divide the input's")
     layout: Layout = "nhwc" if w["format"] == constant("CUDNN_TENSOR_NHWC") else "nchw"
     if min(x["dims"][1], math.prod(x["dims"][2:])) > 1 and layout != _layout(x):
         raise _NotCoveredError("its input and its filter differ in layout")

@@ -33,6 +33,10 @@ class Options:
     timeout: float = 60
     max_slowdown: float | None = None
 
+    @property
+    def slowdown(self) -> float:
+        return self.max_slowdown or _FLAGGED_SLOWDOWN
+
     def command(self) -> str:
         given = {"--cudnn": self.cudnn, "--recording": self.recording, "--trace": [self.trace] if self.trace else []}
         words = [word for flag, paths in given.items() for path in paths for word in (flag, str(path))]
@@ -48,10 +52,9 @@ def chosen_cases(options: Options) -> tuple[list[Case], list[str]]:
 def _libraries(options: Options) -> list[tuple[Api, Path]]:
     """Those given. The installed cuDNN 9 joins them only where they leave nothing to compare or to record."""
     given = subjects.libraries(options.cudnn)
-    is_enough = len(given) + len(options.recording) > 1 or any(api == "direct" for api, _ in given)
-    if options.record and not given:
-        is_enough = False
-    return given if is_enough or (given and options.record) else [*given, ("direct", locate.find_cudnn().library)]
+    can_compare = len(given) + len(options.recording) > 1 or any(api == "direct" for api, _ in given)
+    is_enough = bool(given) if options.record else can_compare
+    return given if is_enough else [*given, ("direct", locate.find_cudnn().library)]
 
 
 def _job(folder: Path, cases: Sequence[Case], options: Options, progress: Progress) -> Job:
@@ -88,6 +91,23 @@ def _run(
                 yield from [run(replays, "replay", library, shim)] if replays else ()
 
 
+def _time_again(cases: Sequence[Case], found: Sequence[Subject], options: Options, progress: Progress) -> None:
+    """A busy host can double a time. So a case that seems slower is timed again, and keeps its best."""
+    flags = [flag for flag in judges.flags(cases, found, options.slowdown) if flag.kind == "slower"]
+    for subject in (subject for subject in found if not subject.is_recorded):
+        names = {flag.case for flag in flags if subject.name in (flag.subject, flag.judge)}
+        with tempfile.TemporaryDirectory() as scratch:
+            job = _job(Path(scratch, "again"), [case for case in cases if case.name in names], options, progress)
+            again = (
+                job.run(subject.run.about["api"], subject.origin, progress("timing again", len(names))).results
+                if names
+                else {}
+            )
+        for name, result in again.items():
+            first = subject.run.results[name]
+            first.seconds = min(first.seconds, result.seconds or first.seconds)
+
+
 def verify(options: Options, progress: Progress) -> Report:
     cases, not_covered = chosen_cases(options)
     found = [subjects.recorded(path) for path in options.recording]
@@ -105,6 +125,7 @@ def verify(options: Options, progress: Progress) -> Report:
     for index, subject in enumerate(found):
         while subject.name in (earlier.name for earlier in found[:index]):
             subject.number += 1
+    _time_again(cases, found, options, progress)
     matches = judges.judge(cases, found, progress("float64 reference", len(cases)))
-    flags = list(judges.flags(cases, found, options.max_slowdown or _FLAGGED_SLOWDOWN))
+    flags = list(judges.flags(cases, found, options.slowdown))
     return Report(found, matches, flags, options.command(), options.max_slowdown is not None, not_covered)

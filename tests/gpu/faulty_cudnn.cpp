@@ -28,6 +28,7 @@ const void* changed(const void* data, size_t bytes, Change change) {
   void* copy = nullptr;
   cudaMemcpy(values.data(), data, bytes, cudaMemcpyDeviceToHost);
   change(values);
+  bytes = values.size() * sizeof(float);
   cudaMalloc(&copy, bytes);
   cudaMemcpy(copy, values.data(), bytes, cudaMemcpyHostToDevice);
   return copy;
@@ -72,10 +73,6 @@ cudnnStatus_t cudnnSetPoolingNdDescriptor(cudnnPoolingDescriptor_t pooling, cudn
   return REAL(cudnnSetPoolingNdDescriptor)(pooling, mode, nan, rank, window, moved.data(), stride);
 }
 
-cudnnStatus_t cudnnSetConvolutionGroupCount(cudnnConvolutionDescriptor_t convolution, int groups) {
-  return REAL(cudnnSetConvolutionGroupCount)(convolution, has("wrong-group-count") ? groups / 2 : groups);
-}
-
 cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xd,
                                       const void* x, cudnnFilterDescriptor_t wd, const void* w,
                                       cudnnConvolutionDescriptor_t convolution, cudnnConvolutionFwdAlgo_t algo,
@@ -85,5 +82,16 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, c
     for (float& weight : weights)
       weight = has("float-in-half") ? static_cast<float>(static_cast<_Float16>(weight)) : weight;
   });
+  // cuDNN takes the number of groups from the filter's shape, so the fault must change that.
+  int groups = 1;
+  cudnnGetConvolutionGroupCount(convolution, &groups);
+  if (has("wrong-group-count") && groups == 4) {
+    w = changed(w, bytes_of(wd), [](std::vector<float>& weights) { weights.resize(2 * weights.size()); });
+    cudnnCreateFilterDescriptor(&wd);
+    cudnnSetFilter4dDescriptor(wd, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 8, 8, 3, 3);
+    cudnnCreateConvolutionDescriptor(&convolution);
+    cudnnSetConvolution2dDescriptor(convolution, 1, 1, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
+    cudnnSetConvolutionGroupCount(convolution, 2);
+  }
   return REAL(cudnnConvolutionForward)(handle, alpha, xd, x, wd, w, convolution, algo, work, work_size, beta, yd, y);
 }

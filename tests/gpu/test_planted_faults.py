@@ -9,7 +9,7 @@ from tests.support import CUDNN_8, cli, run
 
 pytestmark = pytest.mark.gpu
 RNN, POOLING = "rnn/lstm/float/plain", "pooling/average/float/padded"
-GROUPED, EXACT = (f"convolution/{name}/nchw/forward/implicit-gemm" for name in ("grouped/half", "plain/float-fma"))
+GROUPED, EXACT = (f"convolution/{name}/nchw/forward/implicit-gemm" for name in ("grouped/float", "plain/float-fma"))
 FAULTS = {
     "none": set(),
     "swapped-gates": {RNN},

@@ -1,3 +1,4 @@
+import json
 import zipfile
 
 import numpy as np
@@ -7,7 +8,8 @@ from cudnn_harness import recording
 from cudnn_harness.compare import Comparison, Verdict, compare
 from cudnn_harness.errors import HarnessError
 from cudnn_harness.recording import Recording, Result
-from cudnn_harness.verify import Match, bundled_recording
+from cudnn_harness.report import Match
+from cudnn_harness.subjects import bundled_recording
 from tests.support import cli
 
 ONES = np.ones(4, "f4")
@@ -31,7 +33,7 @@ def result(y=ONES, **more):
         (result([100001]), result([100000]), 1e-3, Verdict.DIFFERENT),
         (Result("", failure="CUDNN_STATUS_NOT_SUPPORTED"), result(), 1e-3, Verdict.STATUS_CHANGED),
         (*[Result("", failure="CUDNN_STATUS_BAD_PARAM")] * 2, 1e-3, Verdict.STATUS_CHANGED),
-        (*[Result("", failure="CUDNN_STATUS_NOT_SUPPORTED")] * 2, 1e-3, Verdict.NOT_COMPARED),
+        (*[Result("", failure="CUDNN_STATUS_NOT_SUPPORTED")] * 2, 1e-3, Verdict.UNSUPPORTED),
     ],
 )
 def test_verdicts(actual, expected, limit, verdict):
@@ -50,6 +52,14 @@ def test_a_recording_comes_back_whole(tmp_path):
     loaded = recording.load(tmp_path / "r.zip")
     assert (loaded.about, loaded.results["b"]) == (saved.about, saved.results["b"])
     assert compare(loaded.results["a"], saved.results["a"], None).verdict is Verdict.IDENTICAL
+
+
+def test_a_format_1_recording_with_only_the_required_keys_is_read(tmp_path):
+    case = {"fingerprint": "f", "failure": "", "arrays": {"y": {"dtype": "<f4", "shape": [4], "offset": 0}}}
+    with zipfile.ZipFile(tmp_path / "r.zip", "w") as archive:
+        archive.writestr("index.json", json.dumps({"format": 1, "about": {"cudnn": 8907}, "cases": {"a": case}}))
+        archive.writestr("arrays.bin", ONES.tobytes())
+    assert compare(recording.load(tmp_path / "r.zip").results["a"], result(), None).verdict is Verdict.IDENTICAL
 
 
 def test_a_damaged_or_later_recording_is_refused(tmp_path):

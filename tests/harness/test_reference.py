@@ -1,29 +1,36 @@
 """The float64 reference against real cuDNN 8's recorded results, and against finite differences."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
-from cudnn_harness import recording
+from cudnn_harness import cases, recording
 from cudnn_harness.compare import Verdict
+from cudnn_harness.judges import against_reference
 from cudnn_harness.recording import Result
 from cudnn_harness.rnn import layouts
 from cudnn_harness.rnn.data import inputs_for
 from cudnn_harness.rnn.grid import grid
-from cudnn_harness.rnn.reference import Network, reference
-from cudnn_harness.verify import against_reference, bundled_recording
+from cudnn_harness.rnn.reference import Network
+from cudnn_harness.subjects import bundled_recording
 
 CASES = {case.name: case for case in grid()}
 
 
 def test_the_reference_agrees_with_every_recorded_case():
-    recorded = recording.load(bundled_recording())
+    recorded, agreeing = recording.load(bundled_recording()), Counter()
     assert recorded.about["cudnn"] == 8907
-    assert set(CASES) <= set(recorded.results)
-    for name, case in CASES.items():
-        inputs, result = inputs_for(case), recorded.results[name]
-        assert result.fingerprint == recording.fingerprint(case, inputs), name
-        found = against_reference(case, result, Result("", reference(case, inputs)))
-        assert found.verdict is Verdict.WITHIN_TOLERANCE, (name, found)
+    for case in (case for case in cases.grid() if case.name in recorded.results):
+        operation, result = cases.operation_of(case.name), recorded.results[case.name]
+        inputs = operation.inputs(case)
+        assert result.fingerprint == recording.fingerprint(case, inputs), case.name
+        expected = operation.reference(case, inputs | result.arrays if operation.is_random else inputs)
+        found = against_reference(case, result, Result("", expected))
+        assert not found.verdict.is_failure, (case.name, found)
+        agreeing[operation.name] += found.verdict in (Verdict.IDENTICAL, Verdict.WITHIN_TOLERANCE)
+    assert min(agreeing[name] for name in cases.OPERATIONS) >= 12
+    assert agreeing["rnn"] == len(CASES)
 
 
 @pytest.mark.parametrize(

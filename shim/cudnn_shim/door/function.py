@@ -52,7 +52,13 @@ def wrap(function: Symbol) -> Callable[..., Any]:
     runs_rnn = uses_stream and "rnnDesc" in signature.parameters
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        values = {key: _plain(value) for key, value in signature.bind(*args, **kwargs).arguments.items()}
+        is_plain_call = len(args) == len(given) and not kwargs  # binding is slow
+        bound = (
+            zip(signature.parameters, args, strict=True)
+            if is_plain_call
+            else signature.bind(*args, **kwargs).arguments.items()
+        )
+        values = {key: _plain(value) for key, value in bound}
         arrays: dict[str, DeviceArray] = {}
         arguments = {parameter.name: inputs.convert(function, parameter, values, arrays) for parameter in given}
         if function.type != "cudnnStatus_t":

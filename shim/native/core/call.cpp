@@ -26,10 +26,9 @@ Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, Steps x, Purpo
   require(x.count > 0, "seqLength must be positive");
   std::vector<int>& batches = rnn_.bench().batches();
   batches.clear();
-  const Tensor first = read_packed(x.descriptors[0]);
-  Tensor step = first;
+  const Tensor first = packed(x.descriptors[0]);
   for (int i = 0; i < x.count; ++i) {
-    if (i > 0 && x.descriptors[i] != x.descriptors[i - 1]) step = read_packed(x.descriptors[i]);
+    const Tensor& step = packed(x.descriptors[i]);
     require(step.type == first.type && step.dims[1] == first.dims[1], "the steps differ in type or width");
     require(i == 0 || step.dims[0] <= batches.back(), "the batch grows from one step to the next");
     batches.push_back(step.dims[0]);
@@ -52,6 +51,13 @@ Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cudnnRNNDataDe
   set_input(input.type, input.width, input.batch);
 }
 
+// Programs often give one descriptor for many steps or states in a row.
+const Tensor& Call::packed(cudnnTensorDescriptor_t descriptor) {
+  if (descriptor == nullptr || descriptor != last_read_) last_tensor_ = read_packed(descriptor);
+  last_read_ = descriptor;
+  return last_tensor_;
+}
+
 void Call::set_input(cudnnDataType_t type, int width, int batch) {
   settings_ = with_input(rnn_.settings(), type, width);
   batch_ = batch;
@@ -65,14 +71,13 @@ void Call::use_algorithm(cudnnRNNAlgo_t algo) {
 void Call::output(const cudnnTensorDescriptor_t* y) {
   require_given(y);
   const std::vector<int>& batches = rnn_.bench().batches();
-  Tensor step{};
   for (size_t i = 0; i < batches.size(); ++i) {
-    if (i == 0 || y[i] != y[i - 1]) step = read_packed(y[i]);
+    const Tensor& step = packed(y[i]);
     require(step.type == settings_.type, "the output and the input differ in type");
     require(step.dims[0] == batches[i], "the output and the input differ in batch size");
     require(step.dims[1] == settings_.output_width(), "the output's width does not fit the RNN");
   }
-  y_ = rnn_.bench().packed(settings_.type, step.dims[1]);
+  y_ = rnn_.bench().packed(settings_.type, last_tensor_.dims[1]);
 }
 
 // cuDNN 9 holds the output against the input itself. It has no descriptor for the gradient, so compare that here.
@@ -91,20 +96,18 @@ void Call::output(cudnnRNNDataDescriptor_t y) {
 }
 
 // cuDNN 8 looks at a state's descriptor only when the state is there, and never at its type.
-void Call::check_states(std::initializer_list<State> states, int width) const {
-  cudnnTensorDescriptor_t checked = nullptr;
+void Call::check_states(std::initializer_list<State> states, int width) {
   for (const State& state : states) {
-    if (state.data == nullptr || (checked != nullptr && state.descriptor == checked)) continue;
-    checked = state.descriptor;
-    const std::array<int, 3> dims = read_packed(state.descriptor).dims;
+    if (state.data == nullptr) continue;
+    const std::array<int, 3> dims = packed(state.descriptor).dims;
     require(dims[0] == settings_.pseudo_layers() && dims[1] == batch_ && dims[2] == width,
             "a state's shape is not [layers * directions, batch, width]");
   }
 }
 
-void Call::hidden_states(std::initializer_list<State> states) const { check_states(states, settings_.projection); }
+void Call::hidden_states(std::initializer_list<State> states) { check_states(states, settings_.projection); }
 
-void Call::cell_states(std::initializer_list<State> states) const { check_states(states, settings_.hidden); }
+void Call::cell_states(std::initializer_list<State> states) { check_states(states, settings_.hidden); }
 
 // Only the size counts: any shape and any type will do.
 void Call::weights(cudnnFilterDescriptor_t descriptor, const void* data) {

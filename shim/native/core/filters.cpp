@@ -7,6 +7,7 @@
 
 #include "impl.h"
 #include "library.h"
+#include "tensors.h"
 
 namespace compat {
 namespace {
@@ -37,8 +38,13 @@ bool is_cleared(cudnnFilterDescriptor_t descriptor) {
 
 Filter read_filter(cudnnFilterDescriptor_t descriptor) {
   require(descriptor != nullptr, "the weights' descriptor is NULL");
-  Filter filter{read_shape(descriptor).type, 0};
-  impl::cudnnGetFilterSizeInBytes(descriptor, &filter.bytes);
+  const Shape shape = read_shape(descriptor);
+  Filter filter{shape.type, 0};
+  if (shape.rank == 3 && (shape.type == CUDNN_DATA_FLOAT || shape.type == CUDNN_DATA_HALF)) {  // the usual, at no call
+    filter.bytes = element_bytes(shape.type) * shape.dims[0] * shape.dims[1] * shape.dims[2];
+  } else {
+    impl::cudnnGetFilterSizeInBytes(descriptor, &filter.bytes);
+  }
   return filter;
 }
 

@@ -55,6 +55,11 @@ Table& table() {
 
 bool is_marked(cudnnRNNDescriptor_t descriptor) { return read_clip(descriptor).fields() == kLegacyMark.fields(); }
 
+Kept& kept_for(cudnnRNNDescriptor_t descriptor) {
+  require(descriptor != nullptr, "the RNN descriptor is NULL");
+  return table().find_or_add(descriptor);
+}
+
 }  // namespace
 
 std::optional<Settings> legacy_settings(cudnnRNNDescriptor_t descriptor) {
@@ -101,9 +106,9 @@ void forget(cudnnRNNDescriptor_t descriptor) {
   table().erase(descriptor);
 }
 
-Rnn::Rnn(cudnnRNNDescriptor_t descriptor)
-    : descriptor_(descriptor), settings_(settings_of(descriptor)), kept_(table().find_or_add(descriptor)) {
+Rnn::Rnn(cudnnRNNDescriptor_t descriptor) : descriptor_(descriptor), kept_(kept_for(descriptor)) {
   const std::scoped_lock lock(kept_.mutex);
+  settings_ = is_marked(descriptor) ? kept_.settings : read_settings(descriptor);
   if (kept_.idle.empty()) kept_.idle.emplace_back();
   bench_.splice(bench_.begin(), kept_.idle, kept_.idle.begin());
 }

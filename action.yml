@@ -1,0 +1,42 @@
+name: cudnn-compat
+description: Find what cuDNN 9 breaks in a tree, and compare cuDNN versions on a GPU runner
+inputs:
+  scan:
+    description: Arguments of `cudnn-compat scan`, one a line. Empty for no scan.
+    default: "."
+  verify:
+    description: Whether to run `cudnn-compat verify`, which needs a GPU. It writes cudnn-verify.html and cudnn-verify.xml.
+    default: "false"
+  verify-arguments:
+    description: Arguments of `cudnn-compat verify`, one a line, such as `--cudnn=/opt/cudnn9`.
+    default: ""
+  cuda:
+    description: The CUDA major version of the CuPy and the cuDNN 9 to install for `verify`.
+    default: "12"
+runs:
+  using: composite
+  steps:
+    - name: Install
+      shell: bash
+      env:
+        EXTRA: ${{ inputs.verify == 'true' && format('[cuda{0}]', inputs.cuda) || '' }}
+      run: |
+        python3 -m venv "$RUNNER_TEMP/cudnn-compat"
+        "$RUNNER_TEMP/cudnn-compat/bin/pip" install --quiet "$GITHUB_ACTION_PATH$EXTRA"
+    - name: Scan
+      if: inputs.scan != ''
+      shell: bash
+      env:
+        ARGUMENTS: ${{ inputs.scan }}
+      run: |
+        mapfile -t arguments < <(grep . <<< "$ARGUMENTS")
+        "$RUNNER_TEMP/cudnn-compat/bin/cudnn-compat" scan --format github "${arguments[@]}"
+    - name: Verify
+      if: inputs.verify == 'true' && !cancelled()
+      shell: bash
+      env:
+        ARGUMENTS: ${{ inputs.verify-arguments }}
+      run: |
+        mapfile -t arguments < <(grep . <<< "$ARGUMENTS")
+        "$RUNNER_TEMP/cudnn-compat/bin/cudnn-compat" verify --report cudnn-verify.html --report cudnn-verify.xml \
+          --format markdown "${arguments[@]}" >> "$GITHUB_STEP_SUMMARY"

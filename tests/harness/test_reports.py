@@ -1,0 +1,71 @@
+"""Two recordings compare with no GPU, so the judges and the reports are tested on edited copies of a real one."""
+
+import json
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pytest
+
+from cudnn_harness import recording
+from cudnn_harness.subjects import bundled_recording
+from tests.support import cli
+
+POOLING = "pooling/average/float/padded"
+CONVOLUTION = "convolution/plain/float-fma/nchw/forward/heuristic"
+UNSUPPORTED = "convolution/plain/float/nchw/forward/direct"
+REAL = recording.load(bundled_recording())
+
+
+@pytest.fixture
+def verify(tmp_path):
+    def run(case, *options, status, about=None, **changes):
+        edited = {case: replace(REAL.results[case], **changes)}
+        recording.save(recording.Recording(REAL.about | {"cudnn": 91900} | (about or {}), edited), tmp_path / "new.zip")
+        files = "--recording", bundled_recording(), "--recording", tmp_path / "new.zip"
+        return cli("verify", *files, "--cases", case, *options, status=status).stdout
+
+    return run
+
+
+def verdicts(output):
+    rows = json.loads(output)["comparisons"]
+    return [row["verdict"] for row in rows if "9.19" in row["subject"]]
+
+
+def test_float_rounded_to_half_fails_both_judges(verify):
+    arrays = REAL.results[CONVOLUTION].arrays
+    rounded = arrays | {"y": arrays["y"].astype("f2").astype("f4")}
+    assert verdicts(verify(CONVOLUTION, "--format=json", status=0)) == ["identical", "within tolerance", "identical"]
+    assert verdicts(verify(CONVOLUTION, "--format=json", status=1, arrays=rounded))[:2] == ["different"] * 2
+
+
+def test_noise_beyond_the_tolerance_fails(verify):
+    assert verdicts(verify(POOLING, "--format=json", status=1, noise=0.1))[2] == "different"
+
+
+def test_a_run_of_unsupported_cases_does_not_pass(verify):
+    assert "nothing was compared" in verify(UNSUPPORTED, status=1)
+
+
+def test_time_and_the_heuristic_are_flagged_on_the_same_gpu_only(verify):
+    changes = {"seconds": 1.0, "algorithm": "fft"}
+    flags = json.loads(verify(CONVOLUTION, "--format=json", status=0, **changes))["flags"]
+    assert [flag["kind"] for flag in flags] == ["heuristic changed", "slower"]
+    assert "slower" in verify(CONVOLUTION, "--max-slowdown=3", "--format=junit", status=1, **changes)
+    assert "slower" not in verify(CONVOLUTION, "--max-slowdown=3", status=0, about={"gpu": "another"}, **changes)
+
+
+def test_every_report_names_the_failure_and_keeps_text_as_text(verify, tmp_path):
+    failure, files = "crashed <script>|[a](b)\x1b[2J", [tmp_path / f"r.{end}" for end in ("xml", "md", "html")]
+    text = verify(POOLING, *(f"--report={file}" for file in files), status=1, failure=failure, noise=None)
+    assert "crashed <script>|[a](b)\\x1b[2J" in text
+    assert f"--cases {POOLING}\nFailed" in text
+    assert len(ElementTree.parse(files[0]).findall("*/testcase/failure")) == 2
+    assert r"crashed \<script\>\|\[a\](b)" in files[1].read_text()
+    page = files[2].read_text()
+    assert "crashed &lt;script&gt;" in page
+    assert ("<circle" in page, "<script" in page, "http" in page) == (True, False, False)
+
+
+def test_results_of_other_inputs_are_refused(verify):
+    assert verify(POOLING, status=2, fingerprint="other") == ""

@@ -1,0 +1,37 @@
+import codecs
+
+import pytest
+
+from cudnn_harness import trace
+from cudnn_harness.errors import HarnessError
+from tests.support import FIXTURES, NEWEST, cli, library
+
+STORED = FIXTURES / "recordings" / "trace-format-1.jsonl"
+
+
+def test_a_stored_trace_gives_one_case_for_each_distinct_call(tmp_path):
+    cases, not_covered = trace.read(STORED)
+    assert [case.name.partition("/")[0] for case in cases] == "rnn pooling lrn divisive convolution dropout".split()
+    assert (cases[4].groups, cases[4].layout, cases[4].algorithm) == (4, "nhwc", "algo-1")
+    assert not_covered == ["cudnnScaleTensor"]
+
+    (tmp_path / "twice").write_bytes(codecs.BOM_UTF8 + (STORED.read_bytes() + b"\n").replace(b"\n", b"\r\n") * 2)
+    assert trace.read(tmp_path / "twice") == (cases, not_covered)
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [("", "has no call"), ('{"format":2}', "format 2"), ('{"format":1,"call":"rnn"}', "line 1"), ("{", "line 1")],
+)
+def test_a_bad_trace_is_refused(tmp_path, contents, cause):
+    (tmp_path / "trace").write_text(contents)
+    with pytest.raises(HarnessError, match=cause):
+        trace.read(tmp_path / "trace")
+
+
+def test_run_does_not_add_to_another_kind_of_file(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    done = cli(
+        "run", "--trace", tmp_path / "notes", "--", "true", env={"CUDNN_COMPAT_LIBRARY": library(NEWEST)}, status=2
+    )
+    assert "is not a trace" in done.stderr
