@@ -33,6 +33,11 @@ std::optional<Driver> load() noexcept {
   find(found.instantiate, "cuGraphInstantiateWithFlags");
   find(found.launch, "cuGraphLaunch");
   find(found.destroy_executable, "cuGraphExecDestroy");
+  find(found.create_event, "cuEventCreate");
+  find(found.record_event, "cuEventRecord");
+  find(found.elapsed, "cuEventElapsedTime");
+  find(found.destroy_event, "cuEventDestroy_v2");
+  find(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
   return is_complete ? std::optional(found) : std::nullopt;
 }
 

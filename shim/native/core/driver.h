@@ -8,6 +8,8 @@
 
 namespace compat {
 
+constexpr int kRelaxedCapture = 2;
+
 // Each returns 0 on success. Contexts, graphs and nodes are opaque.
 struct Driver {
   int (*current_context)(void** context);
@@ -26,6 +28,11 @@ struct Driver {
   int (*instantiate)(void** executable, void* graph, uint64_t flags);
   int (*launch)(void* executable, cudaStream_t stream);
   int (*destroy_executable)(void* executable);
+  int (*create_event)(void** event, unsigned flags);
+  int (*record_event)(void* event, cudaStream_t stream);
+  int (*elapsed)(float* milliseconds, void* start, void* end);
+  int (*destroy_event)(void* event);
+  int (*exchange_capture_mode)(int* mode);
 };
 
 // Null where there is no driver, or one older than CUDA 12.

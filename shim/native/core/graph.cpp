@@ -12,7 +12,6 @@ namespace compat {
 namespace {
 
 constexpr unsigned kNonBlocking = 1;
-constexpr int kRelaxedCapture = 2;
 enum NodeType : int { kKernel = 0, kCopy = 1, kFill = 2, kEmpty = 5, kAllocate = 10, kFree = 11 };
 
 // CUDA_MEMCPY3D, as far as it is read.
@@ -94,11 +93,19 @@ std::shared_ptr<Graph> Graph::capture(Context context, cudnnHandle_t handle, cud
   return made;
 }
 
+cudnnStatus_t Graph::run(cudaStream_t stream, const Launch& direct) {
+  const bool is_launched = !trial_.begin(stream) && driver()->launch(executable_, stream) == 0;
+  const cudnnStatus_t status = is_launched ? CUDNN_STATUS_SUCCESS : direct();
+  trial_.end(stream);
+  return status;
+}
+
 // The driver waits for a launch in flight. A context that is gone took its graphs with it.
 Graph::~Graph() {
   uint64_t id = 0;
   if (executable_ != nullptr && driver()->context_id(context_.address, &id) == 0 && id == context_.id) {
     driver()->destroy_executable(executable_);
+    trial_.free_events();
   }
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "driver.h"
+#include "trial.h"
 
 namespace compat {
 
@@ -27,13 +28,15 @@ class Graph {
   Graph& operator=(const Graph&) = delete;
   ~Graph();
 
-  [[nodiscard]] bool launch(cudaStream_t stream) const { return driver()->launch(executable_, stream) == 0; }
+  // Launches the graph, or makes the direct call if that is faster or the launch fails.
+  cudnnStatus_t run(cudaStream_t stream, const Launch& direct);
   [[nodiscard]] size_t nodes() const { return nodes_; }
 
  private:
   Context context_;
   void* executable_ = nullptr;
   size_t nodes_ = 0;
+  Trial trial_;  // a graph belongs to one handle, which one thread uses at a time
 };
 
 }  // namespace compat

@@ -100,7 +100,8 @@ bool replay(const Work& work, const Launch& launch) {
     graph = Graph::capture(context, work.handle, stream, launch);
     if (graph) cache().add(key, graph);
   }
-  return graph && graph->launch(stream);
+  if (graph) check(graph->run(stream, launch));
+  return graph != nullptr;
 }
 
 void drop_graphs(const void* owner) {
