@@ -30,6 +30,8 @@ def against_version(case: Case, subject: Subject, other: Subject) -> Comparison:
         return Comparison(Verdict.NOT_COMPARED, detail="not in the recording")
     if _draws_masks(case) and len({s.run.about.get("dropout_state_bytes") for s in (subject, other)}) > 1:
         return Comparison(Verdict.NOT_COMPARED, detail="the two GPUs draw different dropout masks")
+    if actual.is_unsupported != expected.is_unsupported and subject.run.about.get("gpu") != other.run.about.get("gpu"):
+        return Comparison(Verdict.NOT_COMPARED, detail="only one of the two GPUs supports it")
     needs_same_bits = other is subject.base and not operation_of(case.name).may_vary(case)
     found = compare(actual, expected, None if needs_same_bits else _limit(case, "versions", actual, expected))
     is_noise = 0 < found.error <= _NOISE_MARGIN * max(actual.noise or 0, expected.noise or 0) < float("inf")

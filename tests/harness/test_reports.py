@@ -43,6 +43,12 @@ def test_noise_beyond_the_tolerance_fails(verify):
     assert verdicts(verify(POOLING, "--format=json", status=1, noise=0.1))[2] == "different"
 
 
+def test_lost_support_is_a_change_only_on_the_same_gpu(verify):
+    lost = {"status": 1, "failure": "CUDNN_STATUS_NOT_SUPPORTED", "noise": None}
+    assert verdicts(verify(CONVOLUTION, "--format=json", **lost))[0] == "status changed"
+    assert verdicts(verify(CONVOLUTION, "--format=json", about={"gpu": "another"}, **lost))[0] == "not compared"
+
+
 def test_a_run_of_unsupported_cases_does_not_pass(verify):
     assert "nothing was compared" in verify(UNSUPPORTED, status=1)
 

@@ -43,8 +43,9 @@ void append_memory(Key& key, const void* pointer) {
 bool append_sequences(Key& key, cudnnRNNDataDescriptor_t descriptor) {
   thread_local std::vector<int> lengths;
   const Sequences data = read_sequences(descriptor, &lengths);
-  key.insert(key.end(), {uint64_t(data.type), uint64_t(data.layout), uint64_t(data.steps), uint64_t(data.batch),
-                         uint64_t(data.width), data.fill});
+  for (const int number : std::array<int, 5>{data.type, data.layout, data.steps, data.batch, data.width})
+    append(key, number);
+  append(key, data.fill);
   key.insert(key.end(), lengths.begin(), lengths.end());
   return data.layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED || data.fill != 0 || fills_seen != kBothFills;
 }

@@ -49,7 +49,10 @@ std::string object(std::initializer_list<std::pair<const char*, std::string>> fi
 
 // One write to a file opened for appending is not split by another process's.
 void append_to_trace(const std::string& line) {
-  static const std::string path = std::getenv(kVariable) != nullptr ? std::getenv(kVariable) : "";
+  static const std::string path = [] {
+    const char* value = std::getenv(kVariable);
+    return value != nullptr ? value : "";
+  }();
   const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   const bool is_written = file >= 0 && ::write(file, line.data(), line.size()) == static_cast<ssize_t>(line.size());
   if (file >= 0) close(file);
