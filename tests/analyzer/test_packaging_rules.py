@@ -24,6 +24,12 @@ LIBRARIES = {
         endif()
         message(STATUS "cudnn_ops_infer is gone")
     """,
+    "parts.cmake": """
+        find_library(found cudnn_${part}_${kind})
+        foreach(use infer train)
+          find_library(found cudnn_ops_${use})  # HIT
+        endforeach()
+    """,
     "Makefile": "LIBS += -lcudnn_ops_infer # HIT\nLIBS += -lcudnn -lcudnn_ops\nLIBS += -lcudnn_static # HIT\n",
     "bundle": "#!/bin/bash\ncp $LIB/libcudnn.so.8 dist/  # HIT\necho copied libcudnn.so.8\n",
     "Dockerfile": "FROM a\n# COPY libcudnn.so.8\nCOPY --from=b /lib/libcudnn_adv_train.so.8 /lib/ # HIT\n",

@@ -16,6 +16,19 @@ ARITHMETIC = {
         }
         void other(int v) { int seconds = v / 1000; }
     """,
+    "styles.cpp": """
+        void show() {
+          const std::size_t raw = ::cudnnGetVersion();
+          std::cout << raw / 1000 << ".";  // HIT
+          auto parts = std::div((int)raw, 1000);  // HIT
+        }
+        struct Info {
+          Info() : v_(cudnnGetVersion()) {}
+          int major() const { return v_ / 1000; }  // HIT
+        };
+        #if (CUDNN_MAJOR * 1000 + CUDNN_MINOR * 100) >= 8500
+        #endif
+    """,
     "aware.cpp": """
         int major_of() {
           const auto v = cudnnGetVersion();

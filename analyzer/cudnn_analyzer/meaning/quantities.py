@@ -105,6 +105,12 @@ class Quantities:
         )
         for target in pointed:
             self._bind(target.text, call.end, _PARTS[part[1].lower()] if part else None, call)
+        is_initialiser = len(call.args) == 1 and re.search(
+            rf"(_t|\bint|\bauto|\blong|[:,])\s+{re.escape(call.text)}$",
+            self.outline.code[max(call.start - 16, 0) : call.token.end],
+        )
+        if is_initialiser and self.of(call.args[0]) in VERSION_PARTS:  # as in size_t v(cudnnGetVersion())
+            self._bind(call.text, call.end, self.of(call.args[0]), call.args[0])
         if function := self._functions.get(call.last_name):
             for parameter, argument in zip(function.parameters, call.args, strict=False):
                 if argument.start != function.start + 1 and (quantity := self.of(argument)):

@@ -26,12 +26,27 @@ _LIBRARY = re.compile(
 _NEARBY = 400  # characters: a fallback in a program is often the next statement
 
 
+# A name that a loop puts together, such as cudnn_${part}_${use}.
+_COMPOSED = re.compile(r"cudnn_(?:(?:ops|cnn|adv|\$?[{(]\w*[})])_(?:\$?[{(]\w*[})])|\$?[{(]\w*[})]_(?:infer|train))")
+
+
+def _composed(tree: Tree, source: Source) -> Iterator[Finding]:
+    for match in used_words(tree, source, _COMPOSED):
+        if re.search(
+            r"(?<![a-z])(infer|train)(?![a-z])",
+            outline_of(tree, source).code[max(match.start() - _NEARBY, 0) : match.end()],
+        ):
+            message = "cuDNN 9 has no separate libraries for inference and training"
+            yield Finding(source, *match.span(), match[0], message, "use cudnn_ops, cudnn_cnn and cudnn_adv")
+
+
 def _on_9(name: str) -> str:
     merged = re.sub(r"_(infer|train)", "", name)
     return re.sub(r"(\.so\.|64_)[5-8][.\d]*", r"\g<1>9", merged)
 
 
 def check(tree: Tree, source: Source) -> Iterator[Finding]:
+    yield from _composed(tree, source)
     has_part = any(f"{part}_{use}" in source.text for part in ("ops", "cnn", "adv") for use in ("infer", "train"))
     for match in used_words(tree, source, _LIBRARY, has_part):
         outline, name, new = outline_of(tree, source), match[0], _on_9(match[0])

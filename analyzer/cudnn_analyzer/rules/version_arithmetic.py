@@ -45,7 +45,7 @@ def _is_harmless_bound(quantities: Quantities, major: Expr) -> bool:
 
 
 def _decoding(tree: Tree, source: Source, quantities: Quantities, expr: Expr) -> Finding | None:
-    op = "/" if expr.op == "call" and expr.text == "divmod" else expr.op
+    op = "/" if expr.op == "call" and expr.last_name in ("divmod", "div", "ldiv") else expr.op
     if op not in ("/", "%") or len(expr.args) != 2:
         return None
     subject, factor, number = expr.args[0], integer(quantities, expr.args[1]), tree.version.number
@@ -95,6 +95,12 @@ def _encoding(tree: Tree, source: Source, quantities: Quantities, expr: Expr) ->
     is_own = quantities.of(major) is Quantity.MAJOR
     if not (is_compared or is_subtracted or (has_minor and (is_own or is_stored))):
         return None
+    if (
+        total.parent
+        and total.parent.op in COMPARISONS
+        and any(0 < (integer(quantities, side) or 0) < 10000 for side in total.parent.args)
+    ):
+        return None  # both sides are in the old scheme, which still puts 9 above 8
     constant, helper = integer(quantities, major), quantities.outline.function_at(expr.start)
     if constant is not None and (constant < 9 or total is expr):
         return None

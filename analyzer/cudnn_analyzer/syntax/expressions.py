@@ -120,6 +120,7 @@ class _Parser:
         return items[0]
 
     def _primary(self) -> Expr | None:
+        self._at += self._peek().text == "::"
         token = self._peek()
         operator = _OPERATORS.get(token.text, token.text)
         if operator in ("!", "-", "&", "*"):
