@@ -22,6 +22,12 @@ ARITHMETIC = {
           std::cout << raw / 1000 << ".";  // HIT
           auto parts = std::div((int)raw, 1000);  // HIT
         }
+        int braced() { const auto v{cudnnGetVersion()}; return v / 1000; }  // HIT
+        int in_place() { long v = cudnnGetVersion(); v /= 1000; return v; }  // HIT
+        #define MAKE(a, b) ((a) * 1000 + (b) * 100)
+        #if CUDNN_VERSION >= MAKE(9, 2)  // HIT
+        #elif CUDNN_VERSION >= MAKE(8, 2)
+        #endif
         struct Info {
           Info() : v_(cudnnGetVersion()) {}
           int major() const { return v_ / 1000; }  // HIT

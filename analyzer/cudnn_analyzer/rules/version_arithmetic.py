@@ -115,9 +115,29 @@ def _encoding(tree: Tree, source: Source, quantities: Quantities, expr: Expr) ->
     return Finding(source, expr.start, expr.end, "CUDNN_VERSION", message, "multiply by 10000 from major 9 on", fix=fix)
 
 
+def _through_helper(source: Source, quantities: Quantities, expr: Expr) -> Finding | None:
+    """As in ``CUDNN_VERSION >= MAKE(9, 2)``, where the helper itself knows nothing of cuDNN."""
+    sides = against_constant(quantities, expr, Quantity.VERSION)
+    if not sides or (call := sides[2]).op != "call" or len(call.args) < 2:
+        return None
+    bodies = [
+        quantities.outline.code[f.start : f.end] for f in quantities.outline.functions if f.name == call.last_name
+    ]
+    major, minor = (integer(quantities, argument) or 0 for argument in call.args[:2])
+    if (
+        (major, minor) <= (9, 0)
+        or not bodies
+        or not all(re.search(r"\b1000\b", b) and "10000" not in b for b in bodies)
+    ):
+        return None
+    message = f"{call.last_name} multiplies the major by 1000, so every release of 9 is above this"
+    return Finding(source, call.start, call.end, "CUDNN_VERSION", message, "multiply by 10000 from major 9 on")
+
+
 def check(tree: Tree, source: Source) -> Iterator[Finding]:
     if quantities := quantities_if(tree, source, _TRIGGER):
         for expr in quantities.expressions():
             found = _decoding(tree, source, quantities, expr) or _encoding(tree, source, quantities, expr)
+            found = found or _through_helper(source, quantities, expr)
             if found and is_live(tree, source, expr.token.start):
                 yield found

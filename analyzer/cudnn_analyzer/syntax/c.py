@@ -7,6 +7,7 @@ from cudnn_analyzer.c.unit import Unit
 from cudnn_analyzer.syntax.outline import Arm, Choice, Function, Nesting, Outline, Statement
 from cudnn_analyzer.tokens import Token, Tokens
 
+_SCALAR = re.compile(r"\w+_t|int|long|unsigned|auto")
 _CONTROL = frozenset({"if", "for", "while", "switch", "catch", "constexpr"})
 
 
@@ -77,8 +78,22 @@ def _function(tokens: Tokens, brace: int) -> Function | None:
     return Function(tokens[opener - 1].text, [tokens[i - 1].text for i in ends], tokens[opener].start, end)
 
 
+def _with_plain_initialisers(tokens: Tokens) -> Tokens:
+    """``int v{x};`` reads as ``int v = (x);``."""
+    spelt: dict[int, list[Token]] = {}
+    for index, token in enumerate(tokens.all):
+        if token.text == "{" and tokens[index - 1].kind == "name" and _SCALAR.fullmatch(tokens[index - 2].text):
+            closer = tokens.partner(index)
+            if tokens[closer].text == "}" and tokens[closer + 1].text == ";":
+                spelt |= {
+                    index: [token._replace(text=text) for text in "=("],
+                    closer: [tokens[closer]._replace(text=")")],
+                }
+    return Tokens(new for i, token in enumerate(tokens.all) for new in spelt.get(i, [token])) if spelt else tokens
+
+
 def _code(outline: Outline, tokens: Tokens) -> None:
-    first = 0
+    first, tokens = 0, _with_plain_initialisers(tokens)
     for index, token in enumerate(tokens.all):
         if token.text in (";", "{", "}"):
             outline.add(tokens.all[first:index])

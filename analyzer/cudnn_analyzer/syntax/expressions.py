@@ -15,7 +15,8 @@ _SPELLINGS = {
     "<=": "LESS_EQUAL VERSION_LESS_EQUAL -le",
     ">": "GREATER STRGREATER VERSION_GREATER -gt",
     ">=": "GREATER_EQUAL VERSION_GREATER_EQUAL -ge",
-    "/": "//",
+    "/": "// /=",
+    "%": "%=",
     "=": ":= ?=",
 }
 _OPERATORS = {word: operator for operator, words in _SPELLINGS.items() for word in words.split()}
