@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.calls import judge, rows
-from tests.support import CUDNN_8, FIXTURES, ROOT, library, run
+from tests.support import CUDNN_8, FIXTURES, RELEASES, ROOT, library, run
 
 # cuDNN 8 leaves parts of its descriptors uninitialised. This makes them zeros.
 ZEROED_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=255"}
@@ -29,6 +29,8 @@ def test_every_row_is_recorded(recorded):
 def test_the_shim_answers_as_cudnn_8_did(recorded, drop_in, on_each_9, tmp_path):
     seen = host_answers(recorded, drop_in / "libcudnn.so.8", tmp_path, on_each_9)
     assert len(seen) > 3000
+    if on_each_9["CUDNN_COMPAT_LIBRARY"].is_relative_to(RELEASES["9.1.0"]):  # it refuses to describe an empty sequence
+        assert {seen.pop(name)["status"] for name in list(seen) if name.endswith("padded, empty sequence")} == {3}
     assert judge.disagreements(recorded, seen) == []
 
 

@@ -65,7 +65,7 @@ def expected(order):
 
 
 @pytest.mark.parametrize("scope", ["RTLD_LOCAL", "RTLD_GLOBAL"])
-@pytest.mark.parametrize("order", permutations(["linked", "carried", "nine"]), ids="-".join)
+@pytest.mark.parametrize("order", list(permutations(["linked", "carried", "nine"])), ids="-".join)
 @pytest.mark.parametrize("door", ["run", "import"])
 def test_each_user_sees_its_own_version(users, door, order, scope):
     env, arguments = BARE | {"PYTHONPATH": NEWEST.parents[1]}, (scope, *(users[name] for name in order))
