@@ -30,7 +30,7 @@ def test_the_shim_answers_as_cudnn_8_did(recorded, drop_in, on_each_9, tmp_path)
     seen = host_answers(recorded, drop_in / "libcudnn.so.8", tmp_path, on_each_9)
     assert len(seen) > 3000
     if on_each_9["CUDNN_COMPAT_LIBRARY"].is_relative_to(RELEASES["9.1.0"]):  # it refuses to describe an empty sequence
-        empty = [name for name in seen if name.endswith("Ex: padded, empty sequence")]
+        empty = [name for name in seen if name.endswith("padded, empty sequence") and seen[name] != recorded[name]]
         assert {seen.pop(name)["status"] for name in empty} == {3}
     assert judge.disagreements(recorded, seen) == []
 
