@@ -1,6 +1,5 @@
 """Turn the calls that ``cudnn-compat run --trace`` saw into cases. docs/verify.md describes the format."""
 
-import hashlib
 import json
 import math
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from cudnn_harness.operations.divisive import Divisive
 from cudnn_harness.operations.dropout import Dropout
 from cudnn_harness.operations.lrn import Normalization
 from cudnn_harness.operations.tensors import Layout
+from cudnn_harness.recording import fingerprint
 from cudnn_harness.rnn import case as rnn
 from cudnn_harness.rnn.driver import enum
 
@@ -152,8 +152,7 @@ def _case(line: bytes) -> Case | str:
         case: Any = _READERS[call["call"]](call)
     except _NotCoveredError as reason:
         return f"{call['call']} ({reason})"
-    settings = {key: value for key, value in vars(case).items() if value != getattr(type(case), key, None)}
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]
+    digest = fingerprint(case, {})[:10]
     named: Case = replace(case, name=f"{case.name}/traced/{case.precision}/{digest}")
     return named
 

@@ -96,14 +96,12 @@ def _time_again(cases: Sequence[Case], found: Sequence[Subject], options: Option
     flags = [flag for flag in judges.flags(cases, found, options.slowdown) if flag.kind == "slower"]
     for subject in (subject for subject in found if not subject.is_recorded):
         names = {flag.case for flag in flags if subject.name in (flag.subject, flag.judge)}
+        if not names:
+            continue
         with tempfile.TemporaryDirectory() as scratch:
             job = _job(Path(scratch, "again"), [case for case in cases if case.name in names], options, progress)
-            again = (
-                job.run(subject.run.about["api"], subject.origin, progress("timing again", len(names))).results
-                if names
-                else {}
-            )
-        for name, result in again.items():
+            again = job.run(subject.run.about["api"], subject.origin, progress("timing again", len(names)))
+        for name, result in again.results.items():
             first = subject.run.results[name]
             first.seconds = min(first.seconds, result.seconds or first.seconds)
 
