@@ -15,6 +15,7 @@ else:
     import tomli as tomllib
 
 _RELEASE_LISTS = ("headers", "libraries", "undeclared")
+_VERSION_PARTS = {"MAJOR": "CUDNN_MAJOR", "MINOR": "CUDNN_MINOR", "PATCH": "CUDNN_PATCHLEVEL"}
 
 
 def _member(field: dict[str, Any]) -> Member:
@@ -74,6 +75,10 @@ class Catalog:
 
     def port(self, name: str) -> Port:
         return next(port for port in self.ports if any(fnmatchcase(name, pattern) for pattern in port.names))
+
+    def macro_replacement(self, macro: Symbol) -> str:
+        """The C for a removed macro: the whole library's version for a sub-library's, or else its last value."""
+        return _VERSION_PARTS.get(macro.name.rpartition("_")[2], str(macro.value_in(self.latest(8))))
 
     def functions(self, *releases: Release) -> list[Symbol]:
         """The functions that any of the releases has."""

@@ -21,7 +21,6 @@ from cudnn_analyzer.source import Source
 from cudnn_analyzer.tree import Tree, per_tree
 
 FIRST_MAJOR = 8
-_VERSION_PARTS = {"MAJOR": "CUDNN_MAJOR", "MINOR": "CUDNN_MINOR", "PATCH": "CUDNN_PATCHLEVEL"}
 
 
 @per_tree
@@ -34,8 +33,7 @@ def _fix(tree: Tree, use: Use) -> Fix | None:
     if use.source.language is not Language.C or token.text != use.name:
         return None
     if symbol.kind == "macro":
-        value = _VERSION_PARTS.get(use.name.rpartition("_")[2], str(symbol.value_in(tree.catalog.latest(8))))
-        return Fix.safe(token.start, token.end, value)
+        return Fix.safe(token.start, token.end, tree.catalog.macro_replacement(symbol))
     if symbol.kind == "typedef" and symbol.type == "unsigned int":
         return Fix.safe(token.start, token.end, "unsigned")
     handle = re.compile(r"\s*\((\s*[\w.]+(?:->\w+)*\s*,[ \t]*)").match(text, token.end)

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from codegen import routes, syntax
 from cudnn_catalog import Catalog, Release, Symbol
 
-_VERSION_PARTS = {"MAJOR": "CUDNN_MAJOR", "MINOR": "CUDNN_MINOR", "PATCH": "CUDNN_PATCHLEVEL"}
-
 _OPENING = """\
 #ifndef CUDNN_COMPAT_OVERLAY_H
 #define CUDNN_COMPAT_OVERLAY_H
@@ -58,8 +56,7 @@ def _redirect(function: Symbol) -> str:
 def _last_seen_in(catalog: Catalog, release: Release) -> Iterator[str]:
     symbols = [symbol for symbol in catalog.removed.values() if symbol.last == release.version]
     for macro in (symbol for symbol in symbols if symbol.kind == "macro"):
-        value = _VERSION_PARTS.get(macro.name.rpartition("_")[2], macro.value_in(release))
-        yield f"#ifndef {macro.name}\n#define {macro.name} {value}\n#endif"
+        yield f"#ifndef {macro.name}\n#define {macro.name} {catalog.macro_replacement(macro)}\n#endif"
     yield from (syntax.type_definition(catalog, symbol, release) for symbol in syntax.types(symbols))
     yield from (_redirect(symbol) for symbol in symbols if symbol.kind == "function")
 
