@@ -1,4 +1,4 @@
-# The core, built with whatever CMAKE_CXX_FLAGS say, over a stand-in for cuDNN 9. HEADERS lists cuDNN 9's and CUDA's.
+# The core, built with whatever CMAKE_CXX_FLAGS say, over stand-ins for cuDNN 9 and the driver. HEADERS lists theirs.
 cmake_minimum_required(VERSION 3.20)
 project(core_test LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 17)
@@ -18,12 +18,19 @@ foreach(part graph ops cnn adv)
   set_target_properties(cudnn_${part} PROPERTIES SUFFIX ".so.9")
 endforeach()
 
-add_executable(core_test core_test.cpp)
-target_include_directories(core_test PRIVATE "${overlay}")
-target_link_libraries(core_test PRIVATE cudnn_compat cudnn pthread)
+add_library(cuda SHARED driver_stand_in.cpp)
+target_include_directories(cuda SYSTEM PRIVATE ${HEADERS})
+set_target_properties(cuda PROPERTIES SUFFIX ".so.1")
+
+foreach(program core_test replay_test)
+  add_executable(${program} ${program}.cpp)
+  target_include_directories(${program} PRIVATE "${overlay}")
+  target_link_libraries(${program} PRIVATE cudnn_compat cudnn pthread)
+endforeach()
+target_link_libraries(replay_test PRIVATE cuda)
 
 # Here for clang-tidy. The tests build these against the real libraries.
 add_library(programs OBJECT EXCLUDE_FROM_ALL life_cycles.cpp ../../fixtures/programs/train_lstm.cpp
-  ../../benchmarks/rnn.cpp ../gpu/faulty_cudnn.cpp)
-target_include_directories(programs PRIVATE "${overlay}")
+  ../../benchmarks/rnn.cpp ../gpu/faulty_cudnn.cpp ../gpu/fill_nodes.cpp)
+target_include_directories(programs PRIVATE "${overlay}" ../../shim/native/core)
 target_include_directories(programs SYSTEM PRIVATE ${HEADERS})

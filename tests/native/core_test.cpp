@@ -1,6 +1,5 @@
 // Drives the core over the stand-in, through the overlay. tests/shim/test_sanitizers.py runs each scenario by name.
 #include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <new>
@@ -8,110 +7,15 @@
 #include <thread>
 #include <vector>
 
-#include "stand_in.h"
+#include "legacy_calls.h"
 
 // cuDNN 9's own function, which the overlay hides: what code built without the overlay calls.
 extern "C" decltype(cudnnSetRNNDescriptor_v8) direct_set __asm__("cudnnSetRNNDescriptor_v8");
-
-#define EXPECT(...) expect((__VA_ARGS__), #__VA_ARGS__, __LINE__)
-#define OK(...) EXPECT((__VA_ARGS__) == CUDNN_STATUS_SUCCESS)
 
 namespace {
 
 std::atomic<long> allocations;
 std::atomic<long> allocations_until_failure{-1};
-
-void expect(bool condition, const char* text, int line) {
-  if (condition) return;
-  std::fprintf(stderr, "line %d: %s\n", line, text);
-  std::_Exit(1);
-}
-
-// Addresses to tell the arguments apart by. Nothing reads them.
-struct {
-  double handle, x, y, hx, hy, cx, cy, w, dx, dy, dhx, dhy, dcx, dcy, dw, work, reserve;
-} at;
-auto* const handle = reinterpret_cast<cudnnHandle_t>(&at.handle);
-
-constexpr int kHidden = 8;
-constexpr int kProjection = 6;
-constexpr int kWeights = 5000;
-using Pointers = decltype(stand_in::Call::pointers);
-
-class Rnn {
- public:
-  explicit Rnn(cudnnRNNAlgo_t algo = CUDNN_RNN_ALGO_STANDARD) {
-    OK(cudnnCreateRNNDescriptor(&descriptor_));
-    OK(cudnnSetRNNDescriptor_v6(handle, descriptor_, kHidden, 2, nullptr, CUDNN_LINEAR_INPUT, CUDNN_BIDIRECTIONAL,
-                                CUDNN_LSTM, algo, CUDNN_DATA_FLOAT));
-  }
-  Rnn(const Rnn&) = delete;
-  Rnn& operator=(const Rnn&) = delete;
-  ~Rnn() { OK(cudnnDestroyRNNDescriptor(descriptor_)); }
-  operator cudnnRNNDescriptor_t() const { return descriptor_; }  // NOLINT(misc-explicit-constructor)
-
- private:
-  cudnnRNNDescriptor_t descriptor_ = nullptr;
-};
-
-// The descriptors of one input, with a legacy call for each pass.
-class Input {
- public:
-  Input(int width, const std::vector<int>& batches, int projection = kHidden)
-      : steps_(static_cast<int>(batches.size())),
-        h_(tensor(4, batches[0], projection)),
-        c_(tensor(4, batches[0], kHidden)) {
-    for (const int batch : batches) {
-      x_.push_back(tensor(batch, width, 1));
-      y_.push_back(tensor(batch, 2 * projection, 1));
-    }
-    const std::array dims = {kWeights, 1, 1};
-    OK(cudnnCreateFilterDescriptor(&w_));
-    OK(cudnnSetFilterNdDescriptor(w_, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 3, dims.data()));
-  }
-  Input(const Input&) = delete;
-  Input& operator=(const Input&) = delete;
-  ~Input() {
-    for (cudnnTensorDescriptor_t descriptor : owned_) cudnnDestroyTensorDescriptor(descriptor);
-    cudnnDestroyFilterDescriptor(w_);
-  }
-
-  cudnnStatus_t sizes(cudnnRNNDescriptor_t rnn, size_t* work, size_t* reserve) const {
-    OK(cudnnGetRNNWorkspaceSize(handle, rnn, steps_, x_.data(), work));
-    return cudnnGetRNNTrainingReserveSize(handle, rnn, steps_, x_.data(), reserve);
-  }
-  cudnnStatus_t infer(cudnnRNNDescriptor_t rnn) const {
-    return cudnnRNNForwardInference(handle, rnn, steps_, x_.data(), &at.x, h_, &at.hx, c_, &at.cx, w_, &at.w, y_.data(),
-                                    &at.y, h_, &at.hy, c_, &at.cy, &at.work, 1);
-  }
-  cudnnStatus_t train(cudnnRNNDescriptor_t rnn) const {
-    return cudnnRNNForwardTraining(handle, rnn, steps_, x_.data(), &at.x, h_, &at.hx, c_, &at.cx, w_, &at.w, y_.data(),
-                                   &at.y, h_, &at.hy, c_, &at.cy, &at.work, 1, &at.reserve, 2);
-  }
-  cudnnStatus_t backward_data(cudnnRNNDescriptor_t rnn) const {
-    return cudnnRNNBackwardData(handle, rnn, steps_, y_.data(), &at.y, y_.data(), &at.dy, h_, &at.dhy, c_, &at.dcy, w_,
-                                &at.w, h_, &at.hx, c_, &at.cx, x_.data(), &at.dx, h_, &at.dhx, c_, &at.dcx, &at.work, 1,
-                                &at.reserve, 2);
-  }
-  cudnnStatus_t backward_weights(cudnnRNNDescriptor_t rnn) const {
-    return cudnnRNNBackwardWeights(handle, rnn, steps_, x_.data(), &at.x, h_, &at.hx, y_.data(), &at.y, &at.work, 1, w_,
-                                   &at.dw, &at.reserve, 2);
-  }
-
- private:
-  cudnnTensorDescriptor_t tensor(int first, int second, int third) {
-    const std::array dims = {first, second, third};
-    const std::array strides = {second * third, third, 1};
-    OK(cudnnCreateTensorDescriptor(&owned_.emplace_back()));
-    OK(cudnnSetTensorNdDescriptor(owned_.back(), CUDNN_DATA_FLOAT, 3, dims.data(), strides.data()));
-    return owned_.back();
-  }
-
-  std::vector<cudnnTensorDescriptor_t> owned_, x_, y_;
-  int steps_;
-  cudnnTensorDescriptor_t h_, c_;
-  cudnnFilterDescriptor_t w_ = nullptr;
-};
 
 void arguments_reach_cudnn_9() {
   const Rnn rnn;
@@ -227,6 +131,39 @@ void direct_calls_to_cudnn_9_are_noticed() {
   EXPECT(stand_in::last_call().rnn.cell == CUDNN_GRU && stand_in::last_call().rnn.bias == CUDNN_RNN_NO_BIAS);
 }
 
+// Here the steps are set by cuDNN itself, as the overlay has it, so the core cannot know that they change.
+void descriptors_are_read_afresh() {
+  const Rnn rnn;
+  const Input input(5, {3});
+  const std::array dims = {3, 7, 1};
+  OK(input.infer(rnn));
+  OK(cudnnSetTensorNdDescriptor(input.step(0), CUDNN_DATA_FLOAT, 3, dims.data(), std::array{7, 1, 1}.data()));
+  OK(input.infer(rnn));
+  EXPECT(stand_in::last_call().x.width == 7);
+  OK(cudnnSetTensorNdDescriptor(input.step(0), CUDNN_DATA_FLOAT, 3, dims.data(), std::array{8, 1, 1}.data()));
+  EXPECT(input.infer(rnn) == CUDNN_STATUS_BAD_PARAM);
+}
+
+template <bool IsHidden>
+void getters_are_called_only_for_hidden_fields() {
+  stand_in::hide_strides(IsHidden);
+  descriptors_are_read_afresh();
+  const long before = stand_in::getter_calls();
+  arguments_reach_cudnn_9();
+  EXPECT((stand_in::getter_calls() > before) == IsHidden);
+}
+
+void a_descriptor_at_an_old_address_starts_afresh() {
+  const Input input(5, {3, 3});
+  for (int i = 0; i < 10; ++i) {
+    const Rnn rnn;
+    if (i % 2 == 1) OK(cudnnSetRNNMatrixMathType(rnn, CUDNN_FMA_MATH));
+    std::thread([&] { OK(input.infer(rnn)); }).join();
+    OK(input.infer(rnn));
+    EXPECT((stand_in::last_call().rnn.math == CUDNN_FMA_MATH) == (i % 2 == 1));
+  }
+}
+
 void running_out_of_memory_is_a_status() {
   const Input input(5, {3, 3});
   cudnnStatus_t status = CUDNN_STATUS_ALLOC_FAILED;
@@ -275,6 +212,9 @@ int main(int /*count*/, char** words) {
       {"threads", one_descriptor_serves_many_threads},
       {"plans", a_plan_is_built_once_for_each_batch},
       {"direct-calls", direct_calls_to_cudnn_9_are_noticed},
+      {"plain-fields", getters_are_called_only_for_hidden_fields<false>},
+      {"hidden-fields", getters_are_called_only_for_hidden_fields<true>},
+      {"old-address", a_descriptor_at_an_old_address_starts_afresh},
       {"out-of-memory", running_out_of_memory_is_a_status},
       {"algorithms", algorithm_records_free_what_they_hold},
   };

@@ -10,6 +10,11 @@ constexpr cudnnStatus_t kOk = CUDNN_STATUS_SUCCESS;
 thread_local stand_in::Call last;
 std::atomic<long> live;
 std::atomic<long> changed;
+std::atomic<long> asked;
+thread_local long forwards;
+int stride_sign = 1;
+
+int signed_stride(int stride) { return stride_sign * stride; }
 
 template <class Descriptor>
 cudnnStatus_t create(Descriptor** descriptor) {
@@ -34,9 +39,9 @@ cudnnStatus_t assign(Descriptor* descriptor, const Descriptor& value) {
 }
 
 cudnnTensorStruct shape(cudnnDataType_t type, int rank, const int* dims, const int* strides) {
-  cudnnTensorStruct tensor{type, rank, {}, {}};
+  cudnnTensorStruct tensor{type, rank, {}, {}, {}};
   std::copy_n(dims, rank, tensor.dims.begin());
-  std::copy_n(strides, rank, tensor.strides.begin());
+  std::transform(strides, strides + rank, tensor.strides.begin(), signed_stride);
   return tensor;
 }
 
@@ -45,9 +50,23 @@ cudnnTensorStruct shape(cudnnDataType_t type, int rank, const int* dims, const i
 const stand_in::Call& stand_in::last_call() { return last; }
 long stand_in::live_descriptors() { return live; }
 long stand_in::changes() { return changed; }
+long stand_in::getter_calls() { return asked; }
+long stand_in::forward_calls() { return forwards; }
+void stand_in::hide_strides(bool should_hide) { stride_sign = should_hide ? -1 : 1; }
 
 size_t cudnnGetVersion() { return CUDNN_VERSION; }
 cudnnStatus_t cudnnGraphVersionCheck() { return kOk; }
+cudnnStatus_t cudnnDestroy(cudnnHandle_t /*handle*/) { return kOk; }
+
+cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
+  handle->stream = stream;
+  return kOk;
+}
+
+cudnnStatus_t cudnnGetStream(cudnnHandle_t handle, cudaStream_t* stream) {
+  *stream = handle->stream;
+  return kOk;
+}
 
 cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* d) { return create(d); }
 cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* d) { return create(d); }
@@ -68,7 +87,8 @@ cudnnStatus_t cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t d, int room, cu
   *type = d->type;
   *rank = d->rank;
   std::copy_n(d->dims.begin(), std::min(room, d->rank), dims);
-  std::copy_n(d->strides.begin(), std::min(room, d->rank), strides);
+  std::transform(d->strides.begin(), d->strides.begin() + std::min(room, d->rank), strides, signed_stride);
+  ++asked;
   return kOk;
 }
 
@@ -173,6 +193,7 @@ cudnnStatus_t cudnnRNNForward(cudnnHandle_t /*handle*/, cudnnRNNDescriptor_t rnn
                               cudnnRNNDataDescriptor_t yd, void* y, cudnnTensorDescriptor_t hd, const void* hx,
                               void* hy, cudnnTensorDescriptor_t cd, const void* cx, void* cy, size_t w_size,
                               const void* w, size_t work_size, void* work, size_t reserve_size, void* reserve) {
+  ++forwards;
   last = {mode,
           lengths,
           *rnn,

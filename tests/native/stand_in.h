@@ -5,6 +5,10 @@
 
 #include <array>
 
+struct cudnnContext {
+  cudaStream_t stream;
+};
+
 struct cudnnRNNStruct {
   cudnnRNNAlgo_t algo;
   cudnnRNNMode_t cell;
@@ -41,6 +45,7 @@ struct cudnnTensorStruct {
   int rank;
   std::array<int, CUDNN_DIM_MAX> dims;
   std::array<int, CUDNN_DIM_MAX> strides;
+  std::array<int, 24> rest;
 };
 
 struct cudnnFilterStruct : cudnnTensorStruct {};
@@ -68,5 +73,10 @@ const Call& last_call();
 long live_descriptors();
 // How often a descriptor has been created, set or built.
 long changes();
+long getter_calls();
+// Forward calls on this thread.
+long forward_calls();
+// Keeps strides in a form that only the getter understands, as some later cuDNN might.
+void hide_strides(bool should_hide);
 
 }  // namespace stand_in

@@ -1,4 +1,4 @@
-"""The core over a stand-in for cuDNN 9, under the sanitizers. The scenarios are in tests/native/core_test.cpp."""
+"""The core over stand-ins for cuDNN 9 and the driver, under the sanitizers. The scenarios are in tests/native."""
 
 import os
 import re
@@ -10,11 +10,15 @@ from tests.support import NEWEST, ROOT, run
 from tools.fetch_cudnn import CUDA_HEADERS
 
 NATIVE = ROOT / "tests" / "native"
-SCENARIOS = re.findall(r'\{"([\w-]+)", \w+\},', (NATIVE / "core_test.cpp").read_text())
+SCENARIOS = [
+    (source.stem, name)
+    for source in sorted(NATIVE.glob("*_test.cpp"))
+    for name in re.findall(r'\{"([\w-]+)", [\w<>]+\},', source.read_text())
+]
 
 
 @pytest.fixture(scope="module", params=["address,undefined", "thread"])
-def core_test(request, tmp_path_factory):
+def sanitized(request, tmp_path_factory):
     build, cmake = tmp_path_factory.mktemp("sanitized"), (sys.executable, "-m", "cmake")
     settings = {
         "CMAKE_CXX_FLAGS": f"-g1 -Werror -fsanitize={request.param} -fno-sanitize-recover=all",
@@ -23,13 +27,14 @@ def core_test(request, tmp_path_factory):
     }
     run(*cmake, "-S", NATIVE, "-B", build, *(f"-D{name}={value}" for name, value in settings.items()))
     run(*cmake, "--build", build, "--parallel", os.cpu_count())
-    return build / "core_test"
+    return build
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_scenario(core_test, scenario):
+@pytest.mark.parametrize(("program", "scenario"), SCENARIOS)
+def test_scenario(sanitized, program, scenario):
+    no_other_cudnn = {"CUDNN_COMPAT_LIBRARY": None, "LD_LIBRARY_PATH": None}
     # TSan cannot start under the address randomisation of recent kernels.
-    done = run("setarch", "-R", core_test, scenario, env={"CUDNN_COMPAT_LIBRARY": None, "LD_LIBRARY_PATH": None})
+    done = run("setarch", "-R", sanitized / program, scenario, env=no_other_cudnn)
     assert done.stderr == ""
 
 

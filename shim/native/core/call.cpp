@@ -26,9 +26,9 @@ Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, Steps x, Purpo
   require(x.count > 0, "seqLength must be positive");
   std::vector<int>& batches = rnn_.bench().batches();
   batches.clear();
-  const Tensor first = packed(x.descriptors[0]);
+  const Tensor first = read_packed(x.descriptors[0]);
   for (int i = 0; i < x.count; ++i) {
-    const Tensor& step = packed(x.descriptors[i]);
+    const Tensor step = read_packed(x.descriptors[i]);
     require(step.type == first.type && step.dims[1] == first.dims[1], "the steps differ in type or width");
     require(i == 0 || step.dims[0] <= batches.back(), "the batch grows from one step to the next");
     batches.push_back(step.dims[0]);
@@ -41,7 +41,7 @@ Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, Steps x, Purpo
   require(settings_.input_mode == CUDNN_LINEAR_INPUT || settings_.width == settings_.hidden,
           "with CUDNN_SKIP_INPUT, the input's width must be hiddenSize");
   if (purpose != Purpose::kSearch) use_algorithm(settings_.algo);
-  x_ = rnn_.bench().packed(settings_.type, settings_.width);
+  x_ = rnn_.bench().input(settings_);
 }
 
 Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cudnnRNNDataDescriptor_t x)
@@ -49,13 +49,6 @@ Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cudnnRNNDataDe
   require_given(handle);
   const Sequences input = read_sequences(x);
   set_input(input.type, input.width, input.batch);
-}
-
-// Programs often give one descriptor for many steps or states in a row.
-const Tensor& Call::packed(cudnnTensorDescriptor_t descriptor) {
-  if (descriptor == nullptr || descriptor != last_read_) last_tensor_ = read_packed(descriptor);
-  last_read_ = descriptor;
-  return last_tensor_;
 }
 
 void Call::set_input(cudnnDataType_t type, int width, int batch) {
@@ -72,12 +65,12 @@ void Call::output(const cudnnTensorDescriptor_t* y) {
   require_given(y);
   const std::vector<int>& batches = rnn_.bench().batches();
   for (size_t i = 0; i < batches.size(); ++i) {
-    const Tensor& step = packed(y[i]);
+    const Tensor step = read_packed(y[i]);
     require(step.type == settings_.type, "the output and the input differ in type");
     require(step.dims[0] == batches[i], "the output and the input differ in batch size");
     require(step.dims[1] == settings_.output_width(), "the output's width does not fit the RNN");
   }
-  y_ = rnn_.bench().packed(settings_.type, last_tensor_.dims[1]);
+  y_ = rnn_.bench().output(settings_);
 }
 
 // cuDNN 9 holds the output against the input itself. It has no descriptor for the gradient, so compare that here.
@@ -96,18 +89,13 @@ void Call::output(cudnnRNNDataDescriptor_t y) {
 }
 
 // cuDNN 8 looks at a state's descriptor only when the state is there, and never at its type.
-void Call::check_states(std::initializer_list<State> states, int width) {
-  for (const State& state : states) {
-    if (state.data == nullptr) continue;
-    const std::array<int, 3> dims = packed(state.descriptor).dims;
-    require(dims[0] == settings_.pseudo_layers() && dims[1] == batch_ && dims[2] == width,
-            "a state's shape is not [layers * directions, batch, width]");
-  }
+void Call::check_state(State state, int width) {
+  if (state.data == nullptr) return;
+  const Tensor tensor = read_packed(state.descriptor);
+  const std::array<int, 3>& dims = tensor.dims;
+  require(dims[0] == settings_.pseudo_layers() && dims[1] == batch_ && dims[2] == width,
+          "a state's shape is not [layers * directions, batch, width]");
 }
-
-void Call::hidden_states(std::initializer_list<State> states) { check_states(states, settings_.projection); }
-
-void Call::cell_states(std::initializer_list<State> states) { check_states(states, settings_.hidden); }
 
 // Only the size counts: any shape and any type will do.
 void Call::weights(cudnnFilterDescriptor_t descriptor, const void* data) {
@@ -134,12 +122,11 @@ void Call::forward(cudnnForwardMode_t mode, const void* x, const void* hx, const
                    void* hy, void* cy, Space work, Space reserve) {
   require_data({x, y});
   auto* const rnn = rnn_.runnable(handle_, settings_, batch_);
-  auto* const h = rnn_.bench().hidden_state(settings_, batch_);
-  auto* const c = rnn_.bench().cell_state(settings_, batch_);
+  const Workbench::States states = rnn_.bench().states(settings_, batch_);
   run({x, hx, cx, w, y, hy, cy, work.data, reserve.data},
       {mode == CUDNN_FWD_MODE_TRAINING ? kTraining : kInference, weight_bytes_, work.bytes, reserve.bytes}, [&] {
-        return cudnn9().cudnnRNNForward(handle_, rnn, mode, nullptr, x_, x, y_, y, h, hx, hy, c, cx, cy, weight_bytes_,
-                                        w, work.bytes, work.data, reserve.bytes, reserve.data);
+        return cudnn9().cudnnRNNForward(handle_, rnn, mode, nullptr, x_, x, y_, y, states.hidden, hx, hy, states.cell,
+                                        cx, cy, weight_bytes_, w, work.bytes, work.data, reserve.bytes, reserve.data);
       });
   if (purpose_ == Purpose::kRun) trace_rnn(handle_, settings_, x_, has_steps_, hx);
 }
@@ -148,23 +135,23 @@ void Call::backward_data(const void* y, const void* dy, const void* dhy, const v
                          const void* cx, void* dx, void* dhx, void* dcx, Space work, Space reserve) {
   require_data({dy, dx});
   auto* const rnn = rnn_.runnable(handle_, settings_, batch_);
-  auto* const h = rnn_.bench().hidden_state(settings_, batch_);
-  auto* const c = rnn_.bench().cell_state(settings_, batch_);
+  const Workbench::States states = rnn_.bench().states(settings_, batch_);
   run({y, dy, dhy, dcy, w, hx, cx, dx, dhx, dcx, work.data, reserve.data},
       {kBackwardData, weight_bytes_, work.bytes, reserve.bytes}, [&] {
-        return cudnn9().cudnnRNNBackwardData_v8(handle_, rnn, nullptr, y_, y, dy, x_, dx, h, hx, dhy, dhx, c, cx, dcy,
-                                                dcx, weight_bytes_, w, work.bytes, work.data, reserve.bytes,
-                                                reserve.data);
+        return cudnn9().cudnnRNNBackwardData_v8(handle_, rnn, nullptr, y_, y, dy, x_, dx, states.hidden, hx, dhy, dhx,
+                                                states.cell, cx, dcy, dcx, weight_bytes_, w, work.bytes, work.data,
+                                                reserve.bytes, reserve.data);
       });
 }
 
 void Call::backward_weights(const void* x, const void* hx, const void* y, void* dw, Space work, Space reserve) {
   require_data({x, y});
   auto* const rnn = rnn_.configured(settings_);
-  auto* const h = rnn_.bench().hidden_state(settings_, batch_);
+  const Workbench::States states = rnn_.bench().states(settings_, batch_);
   run({x, hx, y, dw, work.data, reserve.data}, {kBackwardWeights, weight_bytes_, work.bytes, reserve.bytes}, [&] {
-    return cudnn9().cudnnRNNBackwardWeights_v8(handle_, rnn, CUDNN_WGRAD_MODE_ADD, nullptr, x_, x, h, hx, y_, y,
-                                               weight_bytes_, dw, work.bytes, work.data, reserve.bytes, reserve.data);
+    return cudnn9().cudnnRNNBackwardWeights_v8(handle_, rnn, CUDNN_WGRAD_MODE_ADD, nullptr, x_, x, states.hidden, hx,
+                                               y_, y, weight_bytes_, dw, work.bytes, work.data, reserve.bytes,
+                                               reserve.data);
   });
 }
 

@@ -44,8 +44,12 @@ class Call {
   // The output, and then its gradient if the call has one.
   void output(const cudnnTensorDescriptor_t* y);
   void output(cudnnRNNDataDescriptor_t y);
-  void hidden_states(std::initializer_list<State> states);
-  void cell_states(std::initializer_list<State> states);
+  void hidden_states(std::initializer_list<State> states) {
+    for (const State& state : states) check_state(state, settings_.projection);
+  }
+  void cell_states(std::initializer_list<State> states) {
+    for (const State& state : states) check_state(state, settings_.hidden);
+  }
   void weights(cudnnFilterDescriptor_t descriptor, const void* data);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -59,8 +63,7 @@ class Call {
   void backward_weights(const void* x, const void* hx, const void* y, void* dw, Space work, Space reserve);
 
  private:
-  const Tensor& packed(cudnnTensorDescriptor_t descriptor);
-  void check_states(std::initializer_list<State> states, int width);
+  void check_state(State state, int width);
   void set_input(cudnnDataType_t type, int width, int batch);
   template <class Direct>
   void run(std::initializer_list<const void*> pointers, std::initializer_list<size_t> numbers, Direct direct);
@@ -75,8 +78,6 @@ class Call {
   cudnnRNNDataDescriptor_t x_ = nullptr;
   cudnnRNNDataDescriptor_t y_ = nullptr;
   size_t weight_bytes_ = 0;
-  cudnnTensorDescriptor_t last_read_ = nullptr;
-  Tensor last_tensor_{};
 };
 
 }  // namespace compat

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <optional>
 #include <type_traits>
 
 namespace compat {
@@ -27,16 +26,21 @@ std::optional<Driver> load() noexcept {
   find(found.begin_capture, "cuStreamBeginCapture_v2");
   find(found.end_capture, "cuStreamEndCapture");
   find(found.nodes, "cuGraphGetNodes");
+  find(found.dependencies, "cuGraphNodeGetDependencies");
+  find(found.dependents, "cuGraphNodeGetDependentNodes");
   find(found.node_type, "cuGraphNodeGetType");
   find(found.copy_parameters, "cuGraphMemcpyNodeGetParams");
+  find(found.fill_parameters, "cuGraphMemsetNodeGetParams");
+  find(found.add_kernel, "cuGraphAddKernelNode");
+  find(found.add_edges, "cuGraphAddDependencies");
+  find(found.destroy_node, "cuGraphDestroyNode");
   find(found.destroy_graph, "cuGraphDestroy");
   find(found.instantiate, "cuGraphInstantiateWithFlags");
   find(found.launch, "cuGraphLaunch");
   find(found.destroy_executable, "cuGraphExecDestroy");
-  find(found.create_event, "cuEventCreate");
-  find(found.record_event, "cuEventRecord");
-  find(found.elapsed, "cuEventElapsedTime");
-  find(found.destroy_event, "cuEventDestroy_v2");
+  find(found.load_library, "cuLibraryLoadData");
+  find(found.library_kernel, "cuLibraryGetKernel");
+  find(found.kernel_function, "cuKernelGetFunction");
   find(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
   return is_complete ? std::optional(found) : std::nullopt;
 }
@@ -46,6 +50,20 @@ std::optional<Driver> load() noexcept {
 const Driver* driver() noexcept {
   static const std::optional<Driver> loaded = load();
   return loaded ? &*loaded : nullptr;
+}
+
+std::optional<std::vector<void*>> list_nodes(NodeQuery query, void* graph_or_node) {
+  size_t count = 0;
+  if (query(graph_or_node, nullptr, &count) != 0) return std::nullopt;
+  std::vector<void*> nodes(count);
+  if (count > 0 && query(graph_or_node, nodes.data(), &count) != 0) return std::nullopt;
+  return nodes;
+}
+
+NodeType type_of(void* node) {
+  NodeType type = kUnknownNode;
+  driver()->node_type(node, &type);
+  return type;
 }
 
 }  // namespace compat

@@ -1,14 +1,45 @@
 // The few calls of CUDA's driver that replay needs. They are found at run time, so that the core builds without CUDA.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
-#include "api.h"
+using cudaStream_t = struct CUstream_st*;
 
 namespace compat {
 
-constexpr int kRelaxedCapture = 2;
+enum NodeType : int { kUnknownNode = -1, kKernel = 0, kCopy = 1, kFill = 2, kEmpty = 5, kAllocate = 10, kFree = 11 };
+
+// CUDA_KERNEL_NODE_PARAMS_v1
+struct KernelNode {
+  void* function;
+  std::array<unsigned, 3> grid, block;
+  unsigned shared_bytes;
+  void** arguments;
+  void** extra;
+};
+
+// CUDA_MEMSET_NODE_PARAMS
+struct FillNode {
+  uint64_t start;
+  size_t pitch;
+  unsigned value, element_bytes;
+  size_t width, height;
+};
+
+// CUDA_MEMCPY3D, as far as it is read.
+struct CopyNode {
+  std::array<size_t, 4> source_place;
+  int source_type;
+  const void* host_source;
+  const void* device_source;
+  std::array<size_t, 32> rest;
+};
+
+using NodeQuery = int (*)(void* graph_or_node, void** nodes, size_t* count);
 
 // Each returns 0 on success. Contexts, graphs and nodes are opaque.
 struct Driver {
@@ -21,21 +52,29 @@ struct Driver {
   int (*is_capturing)(cudaStream_t stream, int* status);
   int (*begin_capture)(cudaStream_t stream, int mode);
   int (*end_capture)(cudaStream_t stream, void** graph);
-  int (*nodes)(void* graph, void** nodes, size_t* count);
-  int (*node_type)(void* node, int* type);
-  int (*copy_parameters)(void* node, void* parameters);
+  NodeQuery nodes, dependencies, dependents;
+  int (*node_type)(void* node, NodeType* type);
+  int (*copy_parameters)(void* node, CopyNode* parameters);
+  int (*fill_parameters)(void* node, FillNode* parameters);
+  int (*add_kernel)(void** node, void* graph, void* const* dependencies, size_t count, const KernelNode* parameters);
+  int (*add_edges)(void* graph, void* const* from, void* const* to, size_t count);
+  int (*destroy_node)(void* node);
   int (*destroy_graph)(void* graph);
   int (*instantiate)(void** executable, void* graph, uint64_t flags);
   int (*launch)(void* executable, cudaStream_t stream);
   int (*destroy_executable)(void* executable);
-  int (*create_event)(void** event, unsigned flags);
-  int (*record_event)(void* event, cudaStream_t stream);
-  int (*elapsed)(float* milliseconds, void* start, void* end);
-  int (*destroy_event)(void* event);
+  int (*load_library)(void** library, const void* code, int* jit_options, void** jit_values, unsigned jit_count,
+                      int* options, void** values, unsigned count);
+  int (*library_kernel)(void** kernel, void* library, const char* name);
+  int (*kernel_function)(void** function, void* kernel);
   int (*exchange_capture_mode)(int* mode);
 };
 
 // Null where there is no driver, or one older than CUDA 12.
 const Driver* driver() noexcept;
+
+// The whole answer to a query, or nothing if the driver refuses it.
+std::optional<std::vector<void*>> list_nodes(NodeQuery query, void* graph_or_node);
+NodeType type_of(void* node);
 
 }  // namespace compat

@@ -3,42 +3,27 @@
 #include "filters.h"
 
 #include <algorithm>
-#include <array>
 
 #include "impl.h"
 #include "library.h"
+#include "shapes.h"
 #include "tensors.h"
 
 namespace compat {
 namespace {
 
-using Dims = std::array<int, CUDNN_DIM_MAX>;
 constexpr Dims kCleared = {1, 1, 1, 1, 1, 1, 1, 0x0C1EA4ED};
 
-struct Shape {
-  cudnnDataType_t type{};
-  int rank = 0;
-  Dims dims{};
-};
-
-Shape read_shape(cudnnFilterDescriptor_t descriptor) {
-  Shape shape;
-  cudnnTensorFormat_t format{};
-  check(cudnn9().cudnnGetFilterNdDescriptor(descriptor, CUDNN_DIM_MAX, &shape.type, &format, &shape.rank,
-                                            shape.dims.data()));
-  return shape;
-}
-
 bool is_cleared(cudnnFilterDescriptor_t descriptor) {
-  const Shape shape = read_shape(descriptor);
-  return shape.rank == CUDNN_DIM_MAX && shape.dims == kCleared;
+  const Shape shape = shape_of(descriptor);
+  return shape.rank == CUDNN_DIM_MAX && std::equal(kCleared.begin(), kCleared.end(), shape.dims);
 }
 
 }  // namespace
 
 Filter read_filter(cudnnFilterDescriptor_t descriptor) {
   require(descriptor != nullptr, "the weights' descriptor is NULL");
-  const Shape shape = read_shape(descriptor);
+  const Shape shape = shape_of(descriptor);
   Filter filter{shape.type, 0};
   if (shape.rank == 3 && (shape.type == CUDNN_DATA_FLOAT || shape.type == CUDNN_DATA_HALF)) {  // the usual, at no call
     filter.bytes = element_bytes(shape.type) * shape.dims[0] * shape.dims[1] * shape.dims[2];
@@ -49,7 +34,7 @@ Filter read_filter(cudnnFilterDescriptor_t descriptor) {
 }
 
 void clear_filter(cudnnFilterDescriptor_t descriptor) {
-  if (read_shape(descriptor).rank == 0) return;
+  if (shape_of(descriptor).rank == 0) return;
   check(cudnn9().cudnnSetFilterNdDescriptor(descriptor, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, CUDNN_DIM_MAX,
                                             kCleared.data()));
 }

@@ -1,11 +1,11 @@
 // One call of cuDNN's, captured as a CUDA graph.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 
-#include "driver.h"
-#include "trial.h"
+#include "api.h"
 
 namespace compat {
 
@@ -21,22 +21,23 @@ class Graph {
  public:
   // Null if the call cannot be captured. Either way, nothing of it has run, and the handle has its stream back.
   static std::shared_ptr<Graph> capture(Context context, cudnnHandle_t handle, cudaStream_t stream,
-                                        const Launch& launch);
+                                        const Launch& direct);
 
   Graph() = default;
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   ~Graph();
 
-  // Launches the graph, or makes the direct call if that is faster or the launch fails.
-  cudnnStatus_t run(cudaStream_t stream, const Launch& direct);
+  // False if nothing was launched.
+  [[nodiscard]] bool launch(cudaStream_t stream) const;
   [[nodiscard]] size_t nodes() const { return nodes_; }
 
  private:
+  void build(cudnnHandle_t handle, cudaStream_t stream, const Launch& direct);
+
   Context context_;
   void* executable_ = nullptr;
   size_t nodes_ = 0;
-  Trial trial_;  // a graph belongs to one handle, which one thread uses at a time
 };
 
 }  // namespace compat

@@ -36,5 +36,7 @@ using OwnedData =
     Owned<cudnnRNNDataDescriptor_t, &Cudnn9::cudnnCreateRNNDataDescriptor, &Cudnn9::cudnnDestroyRNNDataDescriptor>;
 using OwnedTensor =
     Owned<cudnnTensorDescriptor_t, &Cudnn9::cudnnCreateTensorDescriptor, &Cudnn9::cudnnDestroyTensorDescriptor>;
+using OwnedFilter =
+    Owned<cudnnFilterDescriptor_t, &Cudnn9::cudnnCreateFilterDescriptor, &Cudnn9::cudnnDestroyFilterDescriptor>;
 
 }  // namespace compat

@@ -24,10 +24,11 @@ void relay_callback(cudnnSeverity_t severity, void* user_data, const cudnnDebug_
 }  // namespace
 
 cudnnStatus_t status_on_8(cudnnStatus_t status) noexcept {
+  if (status == CUDNN_STATUS_SUCCESS) return status;
   constexpr int kCategory = 1000;
   int old = v8::known_status(status);
   if (old < 0) old = v8::known_status(status / kCategory * kCategory);  // a sub-code newer than the catalog
-  if (old <= 0 && status != CUDNN_STATUS_SUCCESS) old = v8::known_status(CUDNN_STATUS_INTERNAL_ERROR);
+  if (old <= 0) old = v8::known_status(CUDNN_STATUS_INTERNAL_ERROR);
   return static_cast<cudnnStatus_t>(old);  // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange): 8's numbers
 }
 

@@ -14,6 +14,13 @@ class Recent {
   // Returns the entry that `matches`, or else one that `fill` has made so. A hit allocates nothing.
   template <class Matches, class Fill>
   Entry& get(Matches matches, Fill fill) {
+    if (entries_.empty() || !matches(entries_.front())) bring_to_front(matches, fill);
+    return entries_.front();
+  }
+
+ private:
+  template <class Matches, class Fill>
+  [[gnu::noinline]] void bring_to_front(Matches matches, Fill fill) {
     auto found = std::find_if(entries_.begin(), entries_.end(), matches);
     if (found == entries_.end()) {
       if (entries_.size() < Capacity) entries_.emplace_back();
@@ -26,10 +33,8 @@ class Recent {
       found = std::prev(entries_.end());
     }
     entries_.splice(entries_.begin(), entries_, found);
-    return entries_.front();
   }
 
- private:
   std::list<Entry> entries_;
 };
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "driver.h"
 #include "graph_cache.h"
 #include "impl.h"
 #include "library.h"
@@ -28,7 +29,10 @@ GraphCache& cache() {
 
 template <class Value>
 void append(Key& key, const Value& value) {
-  std::memcpy(&key.emplace_back(), &value, sizeof(Value));  // NOLINT(bugprone-sizeof-expression): pointers are values
+  constexpr size_t kBytes = sizeof(Value);  // NOLINT(bugprone-sizeof-expression): pointers are values
+  const size_t end = key.size();
+  key.resize(end + ((kBytes + sizeof(key[0]) - 1) / sizeof(key[0])));
+  std::memcpy(&key[end], &value, kBytes);
 }
 
 // An address can be freed and given out again, so the allocation's id counts too.
@@ -71,7 +75,7 @@ bool describe(Key& key, const Work& work, Context context) {
   append(key, work.descriptor);
   append(key, context.id);
   key.insert(key.end(), work.numbers);
-  std::apply([&](const auto&... field) { (append(key, field), ...); }, work.settings.fields());
+  append(key, work.settings);
   for (const void* pointer : work.pointers) append_memory(key, pointer);
   return append_sequences(key, work.x) && append_sequences(key, work.y) &&
          append_dropout(key, work.handle, work.settings.dropout);
@@ -101,8 +105,7 @@ bool replay(const Work& work, const Launch& launch) {
     graph = Graph::capture(context, work.handle, stream, launch);
     if (graph) cache().add(key, graph);
   }
-  if (graph) check(graph->run(stream, launch));
-  return graph != nullptr;
+  return graph && graph->launch(stream);
 }
 
 void drop_graphs(const void* owner) {

@@ -1,6 +1,6 @@
 #include "rnn.h"
 
-#include <atomic>
+#include <list>
 #include <mutex>
 #include <shared_mutex>
 #include <unordered_map>
@@ -13,7 +13,7 @@ struct Kept {
   std::mutex mutex;
   Settings settings;
   std::atomic<int> built_batch{0};  // what cudnnBuildRNNDynamic last built the real descriptor for
-  std::list<Workbench> idle;
+  std::list<SharedBench> benches;
 };
 
 namespace {
@@ -31,19 +31,35 @@ class Table {
     return found != kept_.end() ? &found->second : nullptr;
   }
 
+  // A thread mostly asks for what it asked for last, and then takes no lock.
   Kept& find_or_add(cudnnRNNDescriptor_t descriptor) {
-    if (Kept* kept = find(descriptor)) return *kept;
-    const std::unique_lock lock(mutex_);
-    return kept_[descriptor];
+    thread_local Answer last;
+    const uint64_t erasures = erasures_.load(std::memory_order_acquire);
+    if (last.descriptor != descriptor || last.erasures != erasures) last = {descriptor, erasures, &look_up(descriptor)};
+    return *last.kept;
   }
 
   void erase(cudnnRNNDescriptor_t descriptor) {
     decltype(kept_)::node_type removed;  // freed after the lock is released
     const std::unique_lock lock(mutex_);
     removed = kept_.extract(descriptor);
+    ++erasures_;
   }
 
  private:
+  struct Answer {
+    cudnnRNNDescriptor_t descriptor = nullptr;
+    uint64_t erasures = 0;
+    Kept* kept = nullptr;
+  };
+
+  [[gnu::noinline]] Kept& look_up(cudnnRNNDescriptor_t descriptor) {
+    if (Kept* kept = find(descriptor)) return *kept;
+    const std::unique_lock lock(mutex_);
+    return kept_[descriptor];
+  }
+
+  std::atomic<uint64_t> erasures_{1};
   std::shared_mutex mutex_;
   std::unordered_map<cudnnRNNDescriptor_t, Kept> kept_;
 };
@@ -109,21 +125,17 @@ void forget(cudnnRNNDescriptor_t descriptor) {
 Rnn::Rnn(cudnnRNNDescriptor_t descriptor) : descriptor_(descriptor), kept_(kept_for(descriptor)) {
   const std::scoped_lock lock(kept_.mutex);
   settings_ = is_marked(descriptor) ? kept_.settings : read_settings(descriptor);
-  if (kept_.idle.empty()) kept_.idle.emplace_back();
-  bench_.splice(bench_.begin(), kept_.idle, kept_.idle.begin());
-}
-
-Rnn::~Rnn() {
-  const std::scoped_lock lock(kept_.mutex);
-  kept_.idle.splice(kept_.idle.begin(), bench_);
+  auto idle = kept_.benches.begin();
+  while (idle != kept_.benches.end() && idle->is_taken.load(std::memory_order_acquire)) ++idle;
+  taken_ = idle != kept_.benches.end() ? &*idle : &kept_.benches.emplace_back();
+  taken_->is_taken.store(true, std::memory_order_relaxed);
 }
 
 cudnnRNNDescriptor_t Rnn::configured(const Settings& wanted) {
-  return wanted == settings_ ? descriptor_ : bench().rnn(wanted);
+  return settings_.knows_input() && wanted == settings_ ? descriptor_ : bench().rnn(wanted);
 }
 
-cudnnRNNDescriptor_t Rnn::runnable(cudnnHandle_t handle, Settings wanted, int batch) {
-  if (wanted.algo != CUDNN_RNN_ALGO_PERSIST_DYNAMIC) return configured(wanted);
+cudnnRNNDescriptor_t Rnn::built(cudnnHandle_t handle, Settings wanted, int batch) {
   const bool is_real = wanted == settings_;
   if (is_real && kept_.built_batch == batch) return descriptor_;
   require(is_real || wanted.plan_batch > 0, "the dynamic algorithm needs cudnnSetPersistentRNNPlan",

@@ -5,7 +5,7 @@
 // that is configured for that call's input.
 #pragma once
 
-#include <list>
+#include <atomic>
 #include <optional>
 
 #include "settings.h"
@@ -25,28 +25,37 @@ void forget(cudnnRNNDescriptor_t descriptor);
 
 struct Kept;
 
+struct SharedBench {
+  std::atomic<bool> is_taken{false};
+  Workbench bench;
+};
+
 // A descriptor during one call. Calls that run at once each get a workbench of their own.
 class Rnn {
  public:
   explicit Rnn(cudnnRNNDescriptor_t descriptor);
   Rnn(const Rnn&) = delete;
   Rnn& operator=(const Rnn&) = delete;
-  ~Rnn();
+  ~Rnn() { taken_->is_taken.store(false, std::memory_order_release); }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] cudnnRNNDescriptor_t descriptor() const { return descriptor_; }
-  Workbench& bench() { return bench_.front(); }
+  Workbench& bench() { return taken_->bench; }
 
   // The descriptor to give to cuDNN 9, for settings that with_input() has completed.
   cudnnRNNDescriptor_t configured(const Settings& wanted);
   // The same, for a forward or backward data call, which needs a plan if the algorithm is dynamic.
-  cudnnRNNDescriptor_t runnable(cudnnHandle_t handle, Settings wanted, int batch);
+  cudnnRNNDescriptor_t runnable(cudnnHandle_t handle, const Settings& wanted, int batch) {
+    return wanted.algo == CUDNN_RNN_ALGO_PERSIST_DYNAMIC ? built(handle, wanted, batch) : configured(wanted);
+  }
 
  private:
+  cudnnRNNDescriptor_t built(cudnnHandle_t handle, Settings wanted, int batch);
+
   cudnnRNNDescriptor_t descriptor_;
   Settings settings_;
   Kept& kept_;
-  std::list<Workbench> bench_;  // a list of one, because splicing allocates nothing
+  SharedBench* taken_;
 };
 
 }  // namespace compat

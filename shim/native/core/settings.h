@@ -1,6 +1,7 @@
 // All that the old and the new setters can say about an RNN.
 #pragma once
 
+#include <cstring>
 #include <tuple>
 
 #include "api.h"
@@ -29,8 +30,8 @@ struct Settings {
   int projection = 0;  // equal to `hidden` where there is none
   int layers = 0;
   cudnnDropoutDescriptor_t dropout = nullptr;
-  unsigned padding = CUDNN_RNN_PADDED_IO_DISABLED;
   Clip clip;
+  unsigned padding = CUDNN_RNN_PADDED_IO_DISABLED;
   // The legacy setters do not give these two. The width is 0 until a call's input fills them in.
   cudnnDataType_t type = CUDNN_DATA_FLOAT;
   int width = 0;
@@ -46,13 +47,11 @@ struct Settings {
     return cell == CUDNN_GRU ? 3 : 1;
   }
 
-  [[nodiscard]] auto fields() const {
-    return std::tuple_cat(std::tie(algo, cell, bias, direction, input_mode, precision, math, hidden, projection, layers,
-                                   dropout, padding, type, width, plan_batch),
-                          clip.fields());
-  }
-  bool operator==(const Settings& other) const { return fields() == other.fields(); }
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a bound of NaN must equal itself
+  bool operator==(const Settings& other) const { return std::memcmp(this, &other, sizeof(Settings)) == 0; }
 };
+static_assert(sizeof(Settings) == 16 * sizeof(int) + sizeof(void*) + 2 * sizeof(double),
+              "Settings are compared as bytes, so they may have no gaps");
 
 inline bool precision_fits(cudnnDataType_t precision, cudnnDataType_t type) {
   return precision == type || (type == CUDNN_DATA_HALF && precision == CUDNN_DATA_FLOAT);

@@ -2,38 +2,52 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 #include "impl.h"
 #include "library.h"
 #include "replay.h"
+#include "shapes.h"
 
 namespace compat {
 
 Tensor read_any(cudnnTensorDescriptor_t descriptor) {
   require(descriptor != nullptr, "a tensor descriptor is NULL");
-  Tensor tensor{};
-  int rank = 0;
-  std::array<int, CUDNN_DIM_MAX> dims{};
-  std::array<int, CUDNN_DIM_MAX> strides{};
-  check(
-      cudnn9().cudnnGetTensorNdDescriptor(descriptor, CUDNN_DIM_MAX, &tensor.type, &rank, dims.data(), strides.data()));
+  const Shape shape = shape_of(descriptor);
   // Packed means that the elements span no more than their number. Any order of dimensions will do, and any stride on a
   // dimension of 1.
   uint64_t count = 1;
   uint64_t span = 1;
-  for (int i = 0; i < rank; ++i) {
-    count *= dims.at(i);
-    span += static_cast<uint64_t>(dims.at(i) - 1) * strides.at(i);
+  for (int i = 0; i < shape.rank; ++i) {
+    count *= shape.dims[i];
+    span += static_cast<uint64_t>(shape.dims[i] - 1) * shape.strides[i];
   }
-  tensor.is_packed = span == count;
-  std::copy_n(dims.begin(), tensor.dims.size(), tensor.dims.begin());
-  return tensor;
+  const auto dim = [&](int i) { return i < shape.rank ? shape.dims[i] : 0; };
+  return {shape.type, {dim(0), dim(1), dim(2)}, span == count};
 }
 
 Tensor read_packed(cudnnTensorDescriptor_t descriptor) {
   const Tensor tensor = read_any(descriptor);
   require(tensor.is_packed, "a tensor is not fully packed");
   return tensor;
+}
+
+// For the Python door: the first tensor's type, and the elements that all hold in their first `rank` dimensions.
+COMPAT_EXPORT cudnnStatus_t ccompat_count_elements(const cudnnTensorDescriptor_t* tensors, int count, int rank,
+                                                   cudnnDataType_t* type, uint64_t* elements) {
+  try {
+    *elements = 0;
+    for (int i = 0; i < count; ++i) {
+      require_given(tensors[i]);
+      const Shape shape = shape_of(tensors[i]);
+      const int* end = shape.dims + std::min(rank, shape.rank);
+      if (i == 0) *type = shape.type;
+      if (shape.rank > 0) *elements += std::accumulate(shape.dims, end, uint64_t{1}, std::multiplies<>());
+    }
+    return CUDNN_STATUS_SUCCESS;
+  } catch (const Refusal& refusal) {
+    return refusal.status();
+  }
 }
 
 Sequences read_sequences(cudnnRNNDataDescriptor_t descriptor, std::vector<int>* lengths) {

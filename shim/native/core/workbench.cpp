@@ -22,7 +22,7 @@ cudnnRNNDescriptor_t Workbench::built_rnn(cudnnHandle_t handle, const Settings& 
   return entry.descriptor.get();
 }
 
-cudnnRNNDataDescriptor_t Workbench::packed(cudnnDataType_t type, int width) {
+cudnnRNNDataDescriptor_t Workbench::packed(DataEntries& entries, cudnnDataType_t type, int width) {
   const auto matches = [&](const DataEntry& entry) {
     return entry.type == type && entry.width == width && entry.batches == batches_;
   };
@@ -38,28 +38,36 @@ cudnnRNNDataDescriptor_t Workbench::packed(cudnnDataType_t type, int width) {
     entry.width = width;
     entry.batches = batches_;
   };
-  return data_.get(matches, fill).descriptor.get();
+  return entries.get(matches, fill).descriptor.get();
 }
 
-cudnnTensorDescriptor_t Workbench::hidden_state(const Settings& settings, int batch) {
-  return state(settings, batch, settings.projection);
+cudnnRNNDataDescriptor_t Workbench::output(const Settings& settings) {
+  const auto width = static_cast<int>(settings.output_width());
+  return packed(width == settings.width ? inputs_ : outputs_, settings.type, width);
 }
 
-cudnnTensorDescriptor_t Workbench::cell_state(const Settings& settings, int batch) {
-  return state(settings, batch, settings.hidden);
-}
-
-cudnnTensorDescriptor_t Workbench::state(const Settings& settings, int batch, int width) {
-  support(settings.pseudo_layers() <= INT_MAX && int64_t{batch} * width <= INT_MAX, "the state is too large");
-  const std::array<int, 3> dims = {static_cast<int>(settings.pseudo_layers()), batch, width};
-  const auto matches = [&](const StateEntry& entry) { return entry.type == settings.type && entry.dims == dims; };
-  const auto fill = [&](StateEntry& entry) {
-    const std::array<int, 3> strides = {batch * width, width, 1};
-    check(cudnn9().cudnnSetTensorNdDescriptor(entry.descriptor.get(), settings.type, 3, dims.data(), strides.data()));
-    entry.type = settings.type;
-    entry.dims = dims;
+Workbench::States Workbench::states(const Settings& settings, int batch) {
+  const auto matches = [&](const StateEntry& entry) {
+    return entry.type == settings.type && entry.layers == settings.pseudo_layers() && entry.batch == batch &&
+           entry.projection == settings.projection && entry.hidden == settings.hidden;
   };
-  return states_.get(matches, fill).descriptor.get();
+  const auto describe = [&](OwnedTensor& state, int width) {
+    support(settings.pseudo_layers() <= INT_MAX && int64_t{batch} * width <= INT_MAX, "the state is too large");
+    const std::array<int, 3> dims = {static_cast<int>(settings.pseudo_layers()), batch, width};
+    const std::array<int, 3> strides = {batch * width, width, 1};
+    check(cudnn9().cudnnSetTensorNdDescriptor(state.get(), settings.type, 3, dims.data(), strides.data()));
+  };
+  const auto fill = [&](StateEntry& entry) {
+    describe(entry.hidden_state, settings.projection);
+    describe(entry.cell_state, settings.hidden);
+    entry.type = settings.type;
+    entry.layers = static_cast<int>(settings.pseudo_layers());
+    entry.batch = batch;
+    entry.projection = settings.projection;
+    entry.hidden = settings.hidden;
+  };
+  StateEntry& entry = states_.get(matches, fill);
+  return {entry.hidden_state.get(), entry.cell_state.get()};
 }
 
 }  // namespace compat

@@ -18,11 +18,14 @@ class Workbench {
   // The same, with that algorithm built for the batch size of the settings' plan.
   cudnnRNNDescriptor_t built_rnn(cudnnHandle_t handle, const Settings& settings);
 
-  // A packed data descriptor for the steps whose batch sizes are in batches().
-  cudnnRNNDataDescriptor_t packed(cudnnDataType_t type, int width);
+  // Packed data descriptors for the steps whose batch sizes are in batches().
+  cudnnRNNDataDescriptor_t input(const Settings& settings) { return packed(inputs_, settings.type, settings.width); }
+  cudnnRNNDataDescriptor_t output(const Settings& settings);
 
-  cudnnTensorDescriptor_t hidden_state(const Settings& settings, int batch);
-  cudnnTensorDescriptor_t cell_state(const Settings& settings, int batch);
+  struct States {
+    cudnnTensorDescriptor_t hidden, cell;
+  };
+  States states(const Settings& settings, int batch);
 
   // Scratch space, kept so that it is allocated once.
   std::vector<int>& batches() { return batches_; }
@@ -43,16 +46,17 @@ class Workbench {
   };
   struct StateEntry {
     cudnnDataType_t type{};
-    std::array<int, 3> dims{};
-    OwnedTensor descriptor;
+    int layers = 0, batch = 0, projection = 0, hidden = 0;
+    OwnedTensor hidden_state, cell_state;
   };
+  using DataEntries = Recent<DataEntry, 32>;
 
   RnnEntry& rnn_entry(const Settings& settings);
-  cudnnTensorDescriptor_t state(const Settings& settings, int batch, int width);
+  cudnnRNNDataDescriptor_t packed(DataEntries& entries, cudnnDataType_t type, int width);
 
   Recent<RnnEntry, 16> rnns_;
-  Recent<DataEntry, 64> data_;
-  Recent<StateEntry, 64> states_;
+  DataEntries inputs_, outputs_;
+  Recent<StateEntry, 32> states_;
   std::vector<int> batches_;
   std::array<std::vector<int>, 2> lengths_;
   std::array<OwnedTensor, 2> weight_shapes_;

@@ -1,0 +1,106 @@
+// What the scenarios over the stand-ins share: checks, and a legacy program's descriptors and calls.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "stand_in.h"
+
+#define EXPECT(...) expect((__VA_ARGS__), #__VA_ARGS__, __LINE__)
+#define OK(...) EXPECT((__VA_ARGS__) == CUDNN_STATUS_SUCCESS)
+
+inline void expect(bool condition, const char* text, int line) {
+  if (condition) return;
+  std::fprintf(stderr, "line %d: %s\n", line, text);
+  std::_Exit(1);
+}
+
+// Addresses to tell the arguments apart by. Nothing reads them.
+inline struct Addresses {
+  double x, y, hx, hy, cx, cy, w, dx, dy, dhx, dhy, dcx, dcy, dw, work, reserve;
+} at;
+inline cudnnContext context{};
+inline auto* const handle = &context;
+
+constexpr int kHidden = 8;
+constexpr int kProjection = 6;
+constexpr int kWeights = 5000;
+using Pointers = decltype(stand_in::Call::pointers);
+
+class Rnn {
+ public:
+  explicit Rnn(cudnnRNNAlgo_t algo = CUDNN_RNN_ALGO_STANDARD) {
+    OK(cudnnCreateRNNDescriptor(&descriptor_));
+    OK(cudnnSetRNNDescriptor_v6(handle, descriptor_, kHidden, 2, nullptr, CUDNN_LINEAR_INPUT, CUDNN_BIDIRECTIONAL,
+                                CUDNN_LSTM, algo, CUDNN_DATA_FLOAT));
+  }
+  Rnn(const Rnn&) = delete;
+  Rnn& operator=(const Rnn&) = delete;
+  ~Rnn() { OK(cudnnDestroyRNNDescriptor(descriptor_)); }
+  operator cudnnRNNDescriptor_t() const { return descriptor_; }  // NOLINT(misc-explicit-constructor)
+
+ private:
+  cudnnRNNDescriptor_t descriptor_ = nullptr;
+};
+
+// The descriptors of one input, with a legacy call for each pass.
+class Input {
+ public:
+  Input(int width, const std::vector<int>& batches, int projection = kHidden)
+      : steps_(static_cast<int>(batches.size())),
+        h_(tensor(4, batches[0], projection)),
+        c_(tensor(4, batches[0], kHidden)) {
+    for (const int batch : batches) {
+      x_.push_back(tensor(batch, width, 1));
+      y_.push_back(tensor(batch, 2 * projection, 1));
+    }
+    const std::array dims = {kWeights, 1, 1};
+    OK(cudnnCreateFilterDescriptor(&w_));
+    OK(cudnnSetFilterNdDescriptor(w_, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 3, dims.data()));
+  }
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  ~Input() {
+    for (cudnnTensorDescriptor_t descriptor : owned_) cudnnDestroyTensorDescriptor(descriptor);
+    cudnnDestroyFilterDescriptor(w_);
+  }
+
+  cudnnStatus_t sizes(cudnnRNNDescriptor_t rnn, size_t* work, size_t* reserve) const {
+    OK(cudnnGetRNNWorkspaceSize(handle, rnn, steps_, x_.data(), work));
+    return cudnnGetRNNTrainingReserveSize(handle, rnn, steps_, x_.data(), reserve);
+  }
+  cudnnStatus_t infer(cudnnRNNDescriptor_t rnn, cudnnHandle_t on = handle) const {
+    return cudnnRNNForwardInference(on, rnn, steps_, x_.data(), &at.x, h_, &at.hx, c_, &at.cx, w_, &at.w, y_.data(),
+                                    &at.y, h_, &at.hy, c_, &at.cy, &at.work, 1);
+  }
+  cudnnStatus_t train(cudnnRNNDescriptor_t rnn) const {
+    return cudnnRNNForwardTraining(handle, rnn, steps_, x_.data(), &at.x, h_, &at.hx, c_, &at.cx, w_, &at.w, y_.data(),
+                                   &at.y, h_, &at.hy, c_, &at.cy, &at.work, 1, &at.reserve, 2);
+  }
+  cudnnStatus_t backward_data(cudnnRNNDescriptor_t rnn) const {
+    return cudnnRNNBackwardData(handle, rnn, steps_, y_.data(), &at.y, y_.data(), &at.dy, h_, &at.dhy, c_, &at.dcy, w_,
+                                &at.w, h_, &at.hx, c_, &at.cx, x_.data(), &at.dx, h_, &at.dhx, c_, &at.dcx, &at.work, 1,
+                                &at.reserve, 2);
+  }
+  cudnnStatus_t backward_weights(cudnnRNNDescriptor_t rnn) const {
+    return cudnnRNNBackwardWeights(handle, rnn, steps_, x_.data(), &at.x, h_, &at.hx, y_.data(), &at.y, &at.work, 1, w_,
+                                   &at.dw, &at.reserve, 2);
+  }
+
+  [[nodiscard]] cudnnTensorDescriptor_t step(size_t index) const { return x_.at(index); }
+
+ private:
+  cudnnTensorDescriptor_t tensor(int first, int second, int third) {
+    const std::array dims = {first, second, third};
+    const std::array strides = {second * third, third, 1};
+    OK(cudnnCreateTensorDescriptor(&owned_.emplace_back()));
+    OK(cudnnSetTensorNdDescriptor(owned_.back(), CUDNN_DATA_FLOAT, 3, dims.data(), strides.data()));
+    return owned_.back();
+  }
+
+  std::vector<cudnnTensorDescriptor_t> owned_, x_, y_;
+  int steps_;
+  cudnnTensorDescriptor_t h_, c_;
+  cudnnFilterDescriptor_t w_ = nullptr;
+};
