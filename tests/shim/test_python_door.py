@@ -127,6 +127,8 @@ def test_a_sound_call_reaches_cudnn(call):
         ({"w": OnDevice(479)}, ValueError, "w has 1916 bytes"),
         ({"workSpaceSizeInBytes": 65}, ValueError, "workSpace has 64 bytes"),
         ({"seqLength": 3}, ValueError, "xDesc has 2 descriptors"),
+        ({"seqLength": 1, "y": OnDevice(2, 8)}, ValueError, "y has 64 bytes, but the call describes 96"),
+        ({"xDesc": [None, None]}, cudnn.BadParamError, "a tensor descriptor is NULL"),
         ({"seqLength": 2**32 + 2}, OverflowError, "seqLength cannot be"),
     ],
 )

@@ -2,15 +2,13 @@
 
 import math
 import sys
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 DEFAULT_STREAM = 0
 _LEGACY_STREAM = 1  # how the CUDA array interface names the default stream
 
 
-@dataclass(frozen=True)
-class DeviceArray:
+class DeviceArray(NamedTuple):
     address: int
     typestr: str
     size_bytes: int

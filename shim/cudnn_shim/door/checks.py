@@ -3,8 +3,7 @@
 In C a wrong array gives wrong numbers or overwrites other memory. Here its type, size and strides are known.
 """
 
-import math
-from collections import Counter
+import ctypes
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +12,7 @@ from cudnn_shim.door import raw
 from cudnn_shim.door.arrays import DeviceArray
 from cudnn_shim.door.data_types import typestr
 
-STEP_ARRAY = "const cudnnTensorDescriptor_t *"
+_STEP_ARRAY = "const cudnnTensorDescriptor_t *"
 _READERS = {
     "cudnnTensorDescriptor_t": raw.tensor_contents,
     "cudnnFilterDescriptor_t": raw.filter_contents,
@@ -21,23 +20,14 @@ _READERS = {
 }
 
 
-def check_step_count(function: Symbol, values: Mapping[str, Any]) -> None:
-    for name in (parameter.name for parameter in function.members if parameter.type == STEP_ARRAY):
-        if hasattr(values[name], "__len__") and len(values[name]) < values["seqLength"]:
-            raise ValueError(f"{name} has {len(values[name])} descriptors, but seqLength is {values['seqLength']}")
-
-
-def _described(descriptor: Member, values: Mapping[str, Any]) -> raw.Contents | None:
+def _described(descriptor: Member, arguments: Mapping[str, Any]) -> raw.Contents | None:
     """None where the core will refuse the descriptor or ignore it."""
-    value = values[descriptor.name]
-    if descriptor.type != STEP_ARRAY:
+    value = arguments[descriptor.name]
+    if descriptor.type != _STEP_ARRAY:
         return _READERS[descriptor.type](value) if value else None
-    steps = Counter(value[: max(values["seqLength"], 0)]) if hasattr(value, "__len__") else Counter()
-    if not steps or not all(steps):
-        return None
+    is_readable = isinstance(value, ctypes.Array) and arguments["seqLength"] > 0
     # cuDNN reads a step as [batch, width], whatever follows.
-    contents = [(raw.tensor_contents(step), repeats) for step, repeats in steps.items()]
-    return raw.Contents(contents[0][0].data_type, [sum(math.prod(c.dims[:2]) * n for c, n in contents)])
+    return raw.steps_contents(value, arguments["seqLength"], 2) if is_readable else None
 
 
 def _descriptor_of(name: str, parameters: Mapping[str, Member]) -> Member | None:
@@ -47,27 +37,41 @@ def _descriptor_of(name: str, parameters: Mapping[str, Member]) -> Member | None
     return next((parameters[candidate] for candidate in candidates if candidate in parameters), None)
 
 
-def _size_of(name: str, values: Mapping[str, Any]) -> int:
+def _size_of(name: str, parameters: Mapping[str, Member]) -> str | None:
     plain = name.removeprefix("d").lower()
-    return next((int(v) for key, v in values.items() if key.lower() in (f"{plain}size", f"{plain}sizeinbytes")), 0)
+    return next((key for key in parameters if key.lower() in (f"{plain}size", f"{plain}sizeinbytes")), None)
 
 
-def check_arrays(function: Symbol, values: Mapping[str, Any], arrays: Mapping[str, DeviceArray]) -> None:
-    parameters = {parameter.name: parameter for parameter in function.members}
-    described = {name: _described(d, values) for name in arrays if (d := _descriptor_of(name, parameters))}
-    # The input decides the type. cuDNN ignores the type in the other descriptors, but for the weights' size.
-    source = _descriptor_of("dx", parameters)
-    x = described.get("x") or described.get("dx") or (source and _described(source, values))
-    wanted = typestr(x.data_type) if x else ""
-    for name, array in arrays.items():
-        if not array.is_contiguous:
-            raise ValueError(f"{name} is not C-contiguous")
-        needed = _size_of(name, values)
-        if wanted and (contents := described.get(name)):
-            # Bytes may stand for anything. Other arrays must hold what cuDNN will read.
-            if array.typestr not in (wanted, "u1", "i1"):
-                raise TypeError(f"{name} holds {array.typestr}, but the input's descriptor says {wanted}")
-            own = typestr(contents.data_type) if name in ("w", "dw") else ""
-            needed = contents.elements * int((own or wanted)[1:])
-        if array.size_bytes < needed:
-            raise ValueError(f"{name} has {array.size_bytes} bytes, but the call describes {needed}")
+class Checks:
+    """For one function. Which parameter describes which is worked out once. The methods take the C arguments."""
+
+    def __init__(self, function: Symbol) -> None:
+        parameters = {parameter.name: parameter for parameter in function.members}
+        memory = [parameter.name for parameter in function.members if parameter.type.endswith("*")]
+        self._steps = [parameter.name for parameter in function.members if parameter.type == _STEP_ARRAY]
+        self._descriptors = {name: found for name in (*memory, "dx") if (found := _descriptor_of(name, parameters))}
+        self._sizes = {name: size for name in memory if (size := _size_of(name, parameters))}
+
+    def step_count(self, arguments: Mapping[str, Any]) -> None:
+        for name in self._steps:
+            if isinstance(steps := arguments[name], ctypes.Array) and len(steps) < arguments["seqLength"]:
+                raise ValueError(f"{name} has {len(steps)} descriptors, but seqLength is {arguments['seqLength']}")
+
+    def arrays(self, arguments: Mapping[str, Any], arrays: Mapping[str, DeviceArray]) -> None:
+        described = {name: _described(found, arguments) for name in arrays if (found := self._descriptors.get(name))}
+        # The input decides the type. cuDNN ignores the type in the other descriptors, but for the weights' size.
+        source = self._descriptors.get("dx")
+        x = described.get("x") or described.get("dx") or (source and _described(source, arguments))
+        wanted = typestr(x.data_type) if x else ""
+        for name, array in arrays.items():
+            if not array.is_contiguous:
+                raise ValueError(f"{name} is not C-contiguous")
+            needed = arguments[self._sizes[name]] if name in self._sizes else 0
+            if wanted and (contents := described.get(name)):
+                # Bytes may stand for anything. Other arrays must hold what cuDNN will read.
+                if array.typestr not in (wanted, "u1", "i1"):
+                    raise TypeError(f"{name} holds {array.typestr}, but the input's descriptor says {wanted}")
+                own = typestr(contents.data_type) if name in ("w", "dw") else ""
+                needed = contents.elements * int((own or wanted)[1:])
+            if array.size_bytes < needed:
+                raise ValueError(f"{name} has {array.size_bytes} bytes, but the call describes {needed}")

@@ -8,8 +8,9 @@ from typing import Any
 
 import cudnn_catalog
 from cudnn_catalog import Symbol
-from cudnn_shim.door import checks, inputs, outputs, raw, streams
+from cudnn_shim.door import inputs, outputs, raw, streams
 from cudnn_shim.door.arrays import DeviceArray
+from cudnn_shim.door.checks import Checks
 
 _kept_alive: dict[Any, Any] = {}
 """What cuDNN goes on using after the call that gave it: each dropout descriptor's states, and the callback."""
@@ -50,6 +51,7 @@ def wrap(function: Symbol) -> Callable[..., Any]:
     takes_memory = "handle" in signature.parameters and any(p.type.endswith("void *") for p in given)
     uses_stream = takes_memory and not name.startswith(("cudnnGet", "cudnnSaveAlgorithm", "cudnnRestoreAlgorithm"))
     runs_rnn = uses_stream and "rnnDesc" in signature.parameters
+    checks = Checks(function)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         is_plain_call = len(args) == len(given) and not kwargs  # binding is slow
@@ -64,9 +66,9 @@ def wrap(function: Symbol) -> Callable[..., Any]:
         if function.type != "cudnnStatus_t":
             result = getattr(raw.api(), name)(*arguments.values())
             return result.decode() if isinstance(result, bytes) else result
-        checks.check_step_count(function, values)
+        checks.step_count(arguments)
         if runs_rnn:
-            checks.check_arrays(function, values, arrays)
+            checks.arrays(arguments, arrays)
         cells = {parameter: outputs.allocate(parameter, values) for parameter in results}
         arguments |= {parameter.name: ctypes.byref(cell) for parameter, cell in cells.items()}
         with streams.ordered(values["handle"], arrays.values()) if uses_stream and values["handle"] else nullcontext():

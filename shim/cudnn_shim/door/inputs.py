@@ -32,19 +32,23 @@ def _host_number(function: Symbol, name: str, values: Mapping[str, Any]) -> byte
     tensor = next(
         (values[p.name] for p in function.members if p.type == "cudnnTensorDescriptor_t" and values[p.name]), 0
     )
-    code = struct_format(raw.tensor_contents(tensor).data_type) if tensor else "f"
+    contents = raw.tensor_contents(tensor)
+    code = struct_format(contents.data_type) if contents else "f"
     # A scaling factor is a double for double tensors, and a float for all others.
     return struct.pack(code if name == "valuePtr" or code == "d" else "f", values[name])
 
 
 def _host_array(function: Symbol, parameter: Member, values: Mapping[str, Any]) -> Any:
     element, items = c_type(parameter.type.removeprefix("const ").removesuffix(" *")), values[parameter.name]
-    count = next((values[p.name] for p in function.members if p.name in _counts(parameter.name)), 0)
+    counts = _counts(parameter.name)
+    count = next((values[p.name] for p in function.members if p.name in counts), 0)
     if len(items) < count:
         raise ValueError(f"{parameter.name} has {len(items)} entries, but the call needs {count}")
     if element is not ctypes.c_void_p:
         items = [_integer(item, element, parameter.name) for item in items]
-    return (element * len(items))(*items)
+    array = (element * len(items))()
+    array[:] = items
+    return array
 
 
 def _counts(name: str) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from cudnn_shim.errors import status_errors
 from cudnn_shim.prototypes import RawApi, c_type
 
 _MAX_RANK = 8
+_OneDescriptor = ctypes.c_void_p * 1
 
 
 @cache
@@ -34,27 +35,27 @@ class Contents(NamedTuple):
     """What a descriptor says that its memory holds."""
 
     data_type: int
-    dims: list[int]
-
-    @property
-    def elements(self) -> int:
-        return math.prod(self.dims)
+    elements: int
 
 
-def tensor_contents(descriptor: int) -> Contents:
-    data_type, rank = ctypes.c_int(), ctypes.c_int()
-    dims, strides = (ctypes.c_int * _MAX_RANK)(), (ctypes.c_int * _MAX_RANK)()
-    call(
-        "cudnnGetTensorNdDescriptor", descriptor, _MAX_RANK, ctypes.byref(data_type), ctypes.byref(rank), dims, strides
+def steps_contents(descriptors: "ctypes.Array[Any]", count: int, rank: int) -> Contents | None:
+    """Of the first ``count`` tensors together, up to a rank. None if one is NULL."""
+    data_type, elements = ctypes.c_int(), ctypes.c_uint64()
+    failed = core.load().ccompat_count_elements(
+        descriptors, count, rank, ctypes.byref(data_type), ctypes.byref(elements)
     )
-    return Contents(data_type.value, dims[: max(rank.value, 1)])
+    return None if failed else Contents(data_type.value, elements.value)
+
+
+def tensor_contents(descriptor: int) -> Contents | None:
+    return steps_contents(_OneDescriptor(descriptor), 1, _MAX_RANK)
 
 
 def filter_contents(descriptor: int) -> Contents:
     results = data_type, _layout, rank = [ctypes.c_int() for _ in range(3)]
     dims = (ctypes.c_int * _MAX_RANK)()
     call("cudnnGetFilterNdDescriptor", descriptor, _MAX_RANK, *map(ctypes.byref, results), dims)
-    return Contents(data_type.value, dims[: max(rank.value, 1)])
+    return Contents(data_type.value, math.prod(dims[: max(rank.value, 1)]))
 
 
 def sequence_contents(descriptor: int) -> Contents:
@@ -62,7 +63,7 @@ def sequence_contents(descriptor: int) -> Contents:
     head, fill = (descriptor, *map(ctypes.byref, results)), ctypes.byref(ctypes.c_double())
     call("cudnnGetRNNDataDescriptor", *head, 0, None, fill)
     if layout.value not in cudnn_catalog.load().symbols["CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED"].values.values():
-        return Contents(data_type.value, [steps.value, batch.value, width.value])
+        return Contents(data_type.value, steps.value * batch.value * width.value)
     lengths = (ctypes.c_int * batch.value)()
     call("cudnnGetRNNDataDescriptor", *head, batch.value, lengths, fill)
-    return Contents(data_type.value, [sum(lengths), width.value])
+    return Contents(data_type.value, sum(lengths) * width.value)
