@@ -43,9 +43,9 @@ double microseconds_since(Clock::time_point start) {
 class Race {
  public:
   Race(const Shape& shape, const std::vector<Contender>& contenders, cudaStream_t stream)
-      : shape_(shape), stream_(stream), buffers_(shape) {
+      : shape_(shape), stream_(stream), buffers_(shape), handle_(contenders.back().library, stream) {
     for (const Contender& one : contenders) {
-      lanes_.push_back({one.name, &problems_.emplace_back(one.library, one.is_legacy, shape, buffers_, stream), ""});
+      lanes_.push_back({one.name, &problems_.emplace_back(one.library, one.is_legacy, shape, buffers_, handle_), ""});
     }
     buffers_.allocate_spaces();
   }
@@ -63,8 +63,8 @@ class Race {
       std::shuffle(lanes.begin(), lanes.end(), order);
       for (Lane& lane : lanes) {
         ccompat_set_replay(lane.name == "replay" ? 1 : 0);
-        const auto start = Clock::now();
         if (changes) lane.problem->set_lengths(lengths);
+        const auto start = Clock::now();
         lane.problem->run(is_training, shift);
         const double host = microseconds_since(start);
         check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
@@ -85,6 +85,7 @@ class Race {
   const Shape& shape_;
   cudaStream_t stream_;
   Buffers buffers_;
+  Handle handle_;
   std::list<Problem> problems_;
   std::vector<Lane> lanes_;
 };

@@ -91,31 +91,51 @@ class Buffers {
   std::vector<void*> owned_;
 };
 
-class Problem {
+// Shared by all contenders too: two handles differ by up to 2% in speed.
+class Handle {
  public:
-  Problem(const Library& library, bool is_legacy, const Shape& shape, Buffers& buffers, cudaStream_t stream)
-      : library_(library), is_legacy_(is_legacy), shape_(shape), b_(buffers) {
+  Handle(const Library& library, cudaStream_t stream) : library_(library) {
     CALL(cudnnCreate, &handle_);
     CALL(cudnnSetStream, handle_, stream);
+  }
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() { destroy_(handle_); }
+  [[nodiscard]] cudnnHandle_t get() const { return handle_; }
+
+ private:
+  const Library& library_;
+  cudnnHandle_t handle_{};
+  decltype(cudnnDestroy)* destroy_ = FIND(cudnnDestroy);
+};
+
+// Its descriptors are small, and stay until the program ends.
+class Problem {
+ public:
+  Problem(const Library& library, bool is_legacy, const Shape& shape, Buffers& buffers, const Handle& handle)
+      : library_(library), is_legacy_(is_legacy), shape_(shape), b_(buffers), handle_(handle.get()) {
     CALL(cudnnCreateRNNDescriptor, &rnn_);
-    for (int batch = 1; batch <= shape.batch; ++batch) by_batch_.push_back(tensor({batch, shape.hidden, 1}));
-    state_ = tensor({shape.layers, shape.batch, shape.hidden});
+    for (auto& state : states_) {
+      CALL(cudnnCreateTensorDescriptor, &state);
+      describe(state, {shape.layers, shape.batch, shape.hidden});
+    }
     is_legacy ? describe_legacy() : describe_direct();
   }
-  Problem(const Problem&) = delete;
-  Problem& operator=(const Problem&) = delete;
-  ~Problem() { destroy_(handle_); }  // the descriptors are small, and stay until the program ends
 
   // Longest first, and none empty.
   void set_lengths(const std::vector<int>& lengths) {
     if (!is_legacy_) {
-      check(set_data_(data_, shape_.type, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, lengths[0], shape_.batch,
-                      shape_.hidden, lengths.data(), nullptr),
-            "cudnnSetRNNDataDescriptor");
+      for (cudnnRNNDataDescriptor_t data : data_) {
+        CALL(cudnnSetRNNDataDescriptor, data, shape_.type, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, lengths[0],
+             shape_.batch, shape_.hidden, lengths.data(), nullptr);
+      }
       return;
     }
-    steps_.clear();
-    for (int batch = shape_.batch; batch > 0; --batch) steps_.resize(lengths[batch - 1], by_batch_[batch - 1]);
+    length_ = lengths[0];
+    for (int step = 0, batch = shape_.batch; step < length_; ++step) {
+      while (lengths[batch - 1] <= step) --batch;
+      for (const Steps& role : steps_) describe(role[step], {batch, shape_.hidden, 1});
+    }
   }
 
   // `shift` moves the input and the output.
@@ -125,12 +145,11 @@ class Problem {
   }
 
  private:
-  cudnnTensorDescriptor_t tensor(const std::array<int, 3>& dims) {
-    cudnnTensorDescriptor_t made = nullptr;
+  using Steps = std::vector<cudnnTensorDescriptor_t>;
+
+  void describe(cudnnTensorDescriptor_t descriptor, const std::array<int, 3>& dims) {
     const std::array strides = {dims[1] * dims[2], dims[2], 1};
-    CALL(cudnnCreateTensorDescriptor, &made);
-    CALL(cudnnSetTensorNdDescriptor, made, shape_.type, 3, dims.data(), strides.data());
-    return made;
+    CALL(cudnnSetTensorNdDescriptor, descriptor, shape_.type, 3, dims.data(), strides.data());
   }
 
   [[nodiscard]] cudnnMathType_t math() const {
@@ -146,15 +165,19 @@ class Problem {
     CALL(cudnnSetRNNDescriptor_v6, handle_, rnn_, shape_.hidden, shape_.layers, nullptr, CUDNN_LINEAR_INPUT,
          CUDNN_UNIDIRECTIONAL, shape_.cell, CUDNN_RNN_ALGO_STANDARD, CUDNN_DATA_FLOAT);
     CALL(cudnnSetRNNMatrixMathType, rnn_, math());
+    for (Steps& role : steps_) {
+      role.resize(shape_.steps);
+      for (auto& step : role) CALL(cudnnCreateTensorDescriptor, &step);
+    }
     set_lengths(std::vector(shape_.batch, shape_.steps));
-    CALL(cudnnGetRNNParamsSize, handle_, rnn_, steps_[0], &weight_bytes_, shape_.type);
+    CALL(cudnnGetRNNParamsSize, handle_, rnn_, steps_[0][0], &weight_bytes_, shape_.type);
     const std::array dims = {static_cast<int>(weight_bytes_) / (shape_.type == CUDNN_DATA_HALF ? 2 : 4), 1, 1};
     CALL(cudnnCreateFilterDescriptor, &weights_);
     CALL(cudnnSetFilterNdDescriptor, weights_, shape_.type, CUDNN_TENSOR_NCHW, 3, dims.data());
     size_t work = 0;
     size_t reserve = 0;
-    CALL(cudnnGetRNNWorkspaceSize, handle_, rnn_, shape_.steps, steps_.data(), &work);
-    CALL(cudnnGetRNNTrainingReserveSize, handle_, rnn_, shape_.steps, steps_.data(), &reserve);
+    CALL(cudnnGetRNNWorkspaceSize, handle_, rnn_, shape_.steps, steps_[0].data(), &work);
+    CALL(cudnnGetRNNTrainingReserveSize, handle_, rnn_, shape_.steps, steps_[0].data(), &reserve);
     need(work, reserve);
     legacy_ = {FIND(cudnnRNNForwardInference), FIND(cudnnRNNForwardTraining), FIND(cudnnRNNBackwardData),
                FIND(cudnnRNNBackwardWeights)};
@@ -164,51 +187,53 @@ class Problem {
     CALL(cudnnSetRNNDescriptor_v8, rnn_, CUDNN_RNN_ALGO_STANDARD, shape_.cell, CUDNN_RNN_DOUBLE_BIAS,
          CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT, shape_.type, CUDNN_DATA_FLOAT, math(), shape_.hidden, shape_.hidden,
          shape_.hidden, shape_.layers, nullptr, 0);
-    CALL(cudnnCreateRNNDataDescriptor, &data_);
+    for (auto& data : data_) CALL(cudnnCreateRNNDataDescriptor, &data);
     set_lengths(std::vector(shape_.batch, shape_.steps));
     CALL(cudnnGetRNNWeightSpaceSize, handle_, rnn_, &weight_bytes_);
     for (const auto mode : {CUDNN_FWD_MODE_INFERENCE, CUDNN_FWD_MODE_TRAINING}) {
       size_t work = 0;
       size_t reserve = 0;
-      CALL(cudnnGetRNNTempSpaceSizes, handle_, rnn_, mode, data_, &work, &reserve);
+      CALL(cudnnGetRNNTempSpaceSizes, handle_, rnn_, mode, data_[0], &work, &reserve);
       need(work, reserve);
     }
     direct_ = {FIND(cudnnRNNForward), FIND(cudnnRNNBackwardData_v8), FIND(cudnnRNNBackwardWeights_v8)};
   }
 
   void run_legacy(bool is_training, const void* x, void* y) {
-    const int count = static_cast<int>(steps_.size());
-    const auto* const s = steps_.data();
-    auto* const h = state_;
+    const auto& [xs, ys, dxs, dys] = steps_;
+    const auto& [hx, cx, hy, cy, dhx, dcx, dhy, dcy] = states_;
     if (!is_training) {
-      check(legacy_.infer(handle_, rnn_, count, s, x, h, b_.hx, h, b_.cx, weights_, b_.w, s, y, h, b_.hy, h, b_.cy,
-                          b_.work, b_.work_bytes),
+      check(legacy_.infer(handle_, rnn_, length_, xs.data(), x, hx, b_.hx, cx, b_.cx, weights_, b_.w, ys.data(), y, hy,
+                          b_.hy, cy, b_.cy, b_.work, b_.work_bytes),
             "inference");
       return;
     }
-    check(legacy_.train(handle_, rnn_, count, s, x, h, b_.hx, h, b_.cx, weights_, b_.w, s, y, h, b_.hy, h, b_.cy,
-                        b_.work, b_.work_bytes, b_.reserve, b_.reserve_bytes),
+    check(legacy_.train(handle_, rnn_, length_, xs.data(), x, hx, b_.hx, cx, b_.cx, weights_, b_.w, ys.data(), y, hy,
+                        b_.hy, cy, b_.cy, b_.work, b_.work_bytes, b_.reserve, b_.reserve_bytes),
           "forward");
-    check(legacy_.data(handle_, rnn_, count, s, y, s, b_.dy, h, b_.hy, h, b_.cy, weights_, b_.w, h, b_.hx, h, b_.cx, s,
-                       b_.dx, h, b_.dhx, h, b_.dcx, b_.work, b_.work_bytes, b_.reserve, b_.reserve_bytes),
+    check(legacy_.data(handle_, rnn_, length_, ys.data(), y, dys.data(), b_.dy, dhy, b_.hy, dcy, b_.cy, weights_, b_.w,
+                       hx, b_.hx, cx, b_.cx, dxs.data(), b_.dx, dhx, b_.dhx, dcx, b_.dcx, b_.work, b_.work_bytes,
+                       b_.reserve, b_.reserve_bytes),
           "backward data");
-    check(legacy_.weights(handle_, rnn_, count, s, x, h, b_.hx, s, y, b_.work, b_.work_bytes, weights_, b_.dw,
-                          b_.reserve, b_.reserve_bytes),
+    check(legacy_.weights(handle_, rnn_, length_, xs.data(), x, hx, b_.hx, ys.data(), y, b_.work, b_.work_bytes,
+                          weights_, b_.dw, b_.reserve, b_.reserve_bytes),
           "backward weights");
   }
 
   void run_direct(bool is_training, const void* x, void* y) {
-    auto* const h = state_;
-    check(direct_.forward(handle_, rnn_, is_training ? CUDNN_FWD_MODE_TRAINING : CUDNN_FWD_MODE_INFERENCE, nullptr,
-                          data_, x, data_, y, h, b_.hx, b_.hy, h, b_.cx, b_.cy, weight_bytes_, b_.w, b_.work_bytes,
-                          b_.work, is_training ? b_.reserve_bytes : 0, is_training ? b_.reserve : nullptr),
+    const auto& [xs, ys] = data_;
+    auto* const h = states_[0];
+    auto* const c = states_[1];
+    check(direct_.forward(handle_, rnn_, is_training ? CUDNN_FWD_MODE_TRAINING : CUDNN_FWD_MODE_INFERENCE, nullptr, xs,
+                          x, ys, y, h, b_.hx, b_.hy, c, b_.cx, b_.cy, weight_bytes_, b_.w, b_.work_bytes, b_.work,
+                          is_training ? b_.reserve_bytes : 0, is_training ? b_.reserve : nullptr),
           "forward");
     if (!is_training) return;
-    check(direct_.data(handle_, rnn_, nullptr, data_, y, b_.dy, data_, b_.dx, h, b_.hx, b_.hy, b_.dhx, h, b_.cx, b_.cy,
+    check(direct_.data(handle_, rnn_, nullptr, ys, y, b_.dy, xs, b_.dx, h, b_.hx, b_.hy, b_.dhx, c, b_.cx, b_.cy,
                        b_.dcx, weight_bytes_, b_.w, b_.work_bytes, b_.work, b_.reserve_bytes, b_.reserve),
           "backward data");
-    check(direct_.weights(handle_, rnn_, CUDNN_WGRAD_MODE_ADD, nullptr, data_, x, h, b_.hx, data_, y, weight_bytes_,
-                          b_.dw, b_.work_bytes, b_.work, b_.reserve_bytes, b_.reserve),
+    check(direct_.weights(handle_, rnn_, CUDNN_WGRAD_MODE_ADD, nullptr, xs, x, h, b_.hx, ys, y, weight_bytes_, b_.dw,
+                          b_.work_bytes, b_.work, b_.reserve_bytes, b_.reserve),
           "backward weights");
   }
 
@@ -216,15 +241,15 @@ class Problem {
   bool is_legacy_;
   Shape shape_;
   Buffers& b_;
-  cudnnHandle_t handle_{};
+  cudnnHandle_t handle_;
   cudnnRNNDescriptor_t rnn_{};
-  cudnnRNNDataDescriptor_t data_{};
+  std::array<cudnnRNNDataDescriptor_t, 2> data_{};
   cudnnFilterDescriptor_t weights_{};
-  cudnnTensorDescriptor_t state_{};
-  std::vector<cudnnTensorDescriptor_t> by_batch_, steps_;
+  // As in most legacy programs, each state and each step of x, y, dx and dy has a descriptor of its own.
+  std::array<cudnnTensorDescriptor_t, 8> states_{};
+  std::array<Steps, 4> steps_;
+  int length_ = 0;
   size_t weight_bytes_ = 0;
-  decltype(cudnnDestroy)* destroy_ = FIND(cudnnDestroy);
-  decltype(cudnnSetRNNDataDescriptor)* set_data_ = FIND(cudnnSetRNNDataDescriptor);
   struct {
     decltype(cudnnRNNForwardInference)* infer;
     decltype(cudnnRNNForwardTraining)* train;
