@@ -24,11 +24,12 @@ cudaGraph_t capture(char* memory, cudaStream_t stream) {
   cudaGraph_t graph = nullptr;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   check(cudaMemsetAsync(memory, 0x11, kBytes, stream));
-  char* copy = memory + (kBytes / 2);
+  size_t copy = kBytes / 2;
   int value = 0xF0;
   for (const size_t count : {65'537, 65'536, 257, 256, 255, 4, 1}) {
     check(cudaMemsetAsync(memory + kBytes - 70'001, ++value, count, stream));
-    check(cudaMemcpyAsync(copy += 80'000, memory + kBytes - 80'000, 80'000, cudaMemcpyDeviceToDevice, stream));
+    copy += 80'000;
+    check(cudaMemcpyAsync(memory + copy, memory + kBytes - 80'000, 80'000, cudaMemcpyDeviceToDevice, stream));
   }
   check(cudaMemset2DAsync(memory, 64, 0x22, 7, 5, stream));
   check(cudaStreamEndCapture(stream, &graph));

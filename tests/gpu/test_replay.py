@@ -1,6 +1,5 @@
 """Replay must give the bits of the direct call, whatever the program does around it."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from cudnn_harness.rnn.data import inputs_for
 from cudnn_harness.rnn.legacy import LegacyDriver
 from cudnn_shim import core
 from cudnn_shim.prototypes import RawApi
-from tests.support import ROOT, run
+from tests.support import ROOT, cli, run
 
 pytestmark = pytest.mark.gpu
 PLAIN = Case("rnn/plain", "lstm", "float", (6,) * 4, 8, layers=2)
@@ -180,33 +179,19 @@ def test_inside_the_users_own_capture(cupy):
     same_on_and_off(program, 6)
 
 
-def test_a_capture_that_another_thread_breaks_falls_back(cupy):
-    case = Case("rnn/long", "lstm", "float", (200,) * 4, 8, layers=2)
-    stream, stop, broken = cupy.cuda.Stream(non_blocking=True), threading.Event(), []
+@pytest.fixture(scope="module")
+def surroundings(tmp_path_factory):
+    program, flags = tmp_path_factory.mktemp("surroundings") / "program", cli("flags").stdout.split()
+    run("nvcc", "-std=c++17", "-w", Path(__file__).with_name("surroundings.cpp"), "-o", program, *flags, "-ldl")
+    return program
 
-    def disturb():
-        while not stop.is_set():
-            try:
-                cupy.cuda.runtime.deviceSynchronize()
-            except cupy.cuda.runtime.CUDARuntimeError as error:
-                broken.append(error)
 
-    def program():
-        driver, thread = driver_for(cupy, case, stream), threading.Thread(target=disturb)
-        stop.clear()
-        thread.start()
-        try:
-            for _ in range(10):
-                driver.train()
-        finally:
-            stop.set()
-            thread.join()
-        for _ in range(5):
-            driver.train()
-        return [driver.library.device.get(name).tobytes() for name in ("y", "dx", "dw")]
-
-    same_on_and_off(program, 3)
-    assert broken
+@pytest.mark.parametrize(
+    ("scenario", "captures"), [("synchronising", 60), ("capturing", 3), ("reset", 6), ("own-context", 0)]
+)
+def test_the_rest_of_the_program_is_not_disturbed(surroundings, drop_in, scenario, captures):
+    done = run(surroundings, drop_in / "libcudnn.so.8", scenario, env={"CUDNN_COMPAT_LOG": 1})
+    assert done.stderr.count("replay: captured") == captures
 
 
 def test_calls_that_never_repeat_are_not_captured(cupy):

@@ -31,6 +31,6 @@ target_link_libraries(replay_test PRIVATE cuda)
 
 # Here for clang-tidy. The tests build these against the real libraries.
 add_library(programs OBJECT EXCLUDE_FROM_ALL life_cycles.cpp ../../fixtures/programs/train_lstm.cpp
-  ../../benchmarks/rnn.cpp ../gpu/faulty_cudnn.cpp ../gpu/fill_nodes.cpp)
+  ../../benchmarks/rnn.cpp ../gpu/faulty_cudnn.cpp ../gpu/fill_nodes.cpp ../gpu/surroundings.cpp)
 target_include_directories(programs PRIVATE "${overlay}" ../../shim/native/core)
 target_include_directories(programs SYSTEM PRIVATE ${HEADERS})

@@ -1,11 +1,12 @@
 #include "driver_stand_in.h"
 
-// The names without a version, which are those that the core asks for. So cuda.h checks each prototype and struct.
+// With this, cuda.h declares each version of a function under the name that the driver exports.
 #define __CUDA_API_VERSION_INTERNAL  // NOLINT(bugprone-reserved-identifier)
 #include <cuda.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <list>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct CUgraphExec_st {
 };
 struct CUstream_st {};
 struct CUctx_st {};
+struct CUgreenCtx_st {};
 struct CUlib_st {};
 struct CUkern_st {};
 struct CUfunc_st {};
@@ -29,7 +31,10 @@ struct CUfunc_st {};
 namespace {
 
 thread_local driver_stand_in::Launches launched;
+thread_local CUcontext current;
+template <class Object>
 std::atomic<long> live;
+CUctx_st green;
 
 template <class Body>
 CUresult unless_failing(const char* function, Body body) {
@@ -47,13 +52,13 @@ Object* the() {
 
 template <class Object>
 Object* create() {
-  ++live;
+  ++live<Object>;
   return new Object;
 }
 
 template <class Object>
 void destroy(Object* object) {
-  --live;
+  --live<Object>;
   delete object;
 }
 
@@ -107,14 +112,35 @@ void remove(CUgraphNode node) {
 
 driver_stand_in::Script& driver_stand_in::script() { return *the<Script>(); }
 const driver_stand_in::Launches& driver_stand_in::launches() { return launched; }
-long driver_stand_in::live_objects() { return live; }
+long driver_stand_in::live_graphs() { return live<CUgraph_st> + live<CUgraphExec_st>; }
+long driver_stand_in::live_contexts_and_streams() { return live<CUgreenCtx_st> + live<CUstream_st>; }
 
 extern "C" {
 
 CUresult cuCtxGetCurrent(CUcontext* context) { ANSWER(*context = the<CUctx_st>()); }
-CUresult cuCtxSetCurrent(CUcontext /*context*/) { ANSWER(); }
+CUresult cuCtxSetCurrent(CUcontext context) { ANSWER(current = context); }
 CUresult cuCtxGetId(CUcontext /*context*/, unsigned long long* id) { ANSWER(*id = 1); }
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* /*mode*/) { ANSWER(); }
+CUresult cuCtxGetDevice(CUdevice* device) { ANSWER(*device = 0); }
+CUresult cuDevicePrimaryCtxGetState(CUdevice /*device*/, unsigned* /*flags*/, int* is_active) {
+  ANSWER(*is_active = 1);
+}
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
+  ANSWER(*context = driver_stand_in::script().is_primary ? the<CUctx_st>() : nullptr);
+}
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice /*device*/) { ANSWER(); }
+CUresult cuCtxGetDevResource(CUcontext /*context*/, CUdevResource* resource, CUdevResourceType /*type*/) {
+  ANSWER(*resource = {});
+}
+CUresult cuDevResourceGenerateDesc(CUdevResourceDesc* /*made*/, CUdevResource* /*resources*/, unsigned /*count*/) {
+  ANSWER();
+}
+CUresult cuGreenCtxCreate(CUgreenCtx* made, CUdevResourceDesc /*resources*/, CUdevice /*device*/, unsigned /*flags*/) {
+  ANSWER(*made = create<CUgreenCtx_st>());
+}
+CUresult cuGreenCtxDestroy(CUgreenCtx made) { ANSWER(destroy(made)); }
+CUresult cuCtxSynchronize() { ANSWER(); }
+CUresult cuCtxFromGreenCtx(CUcontext* context, CUgreenCtx /*made*/) { ANSWER(*context = &green); }
 
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute /*attribute*/, CUdeviceptr /*pointer*/) {
   ANSWER(*static_cast<unsigned long long*>(value) = driver_stand_in::script().allocation);
@@ -123,7 +149,9 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute /*attribute*/, C
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) { ANSWER(*stream = create<CUstream_st>()); }
 CUresult cuStreamDestroy_v2(CUstream stream) { ANSWER(destroy(stream)); }
 CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) { ANSWER(*status = {}); }
-CUresult cuStreamBeginCapture_v2(CUstream /*stream*/, CUstreamCaptureMode /*mode*/) { ANSWER(); }
+CUresult cuStreamBeginCapture_v2(CUstream /*stream*/, CUstreamCaptureMode /*mode*/) {
+  ANSWER(if (current != &green) std::abort());
+}
 CUresult cuStreamEndCapture(CUstream /*stream*/, CUgraph* graph) { ANSWER(*graph = captured()); }
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
@@ -140,8 +168,7 @@ CUresult cuGraphMemsetNodeGetParams(CUgraphNode /*node*/, CUDA_MEMSET_NODE_PARAM
   ANSWER(*fill = {}, fill->elementSize = 1, fill->width = 4, fill->height = 1);
 }
 CUresult cuGraphMemcpyNodeGetParams(CUgraphNode /*node*/, CUDA_MEMCPY3D* copy) {
-  ANSWER(*copy = {},
-         copy->srcMemoryType = driver_stand_in::script().copies_from_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+  ANSWER(copy->srcMemoryType = driver_stand_in::script().copies_from_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
 }
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* before, size_t count,
                               const CUDA_KERNEL_NODE_PARAMS_v1* /*kernel*/) {

@@ -9,6 +9,7 @@ namespace driver_stand_in {
 struct Script {
   std::string failing;  // the one function that fails
   bool copies_from_host = false;
+  bool is_primary = true;
   bool allocates = false;
   unsigned long long allocation = 1;  // the id of all memory
 };
@@ -22,7 +23,7 @@ struct Launches {
 // On this thread.
 const Launches& launches();
 
-// Streams, graphs and executables.
-long live_objects();
+long live_graphs();
+long live_contexts_and_streams();
 
 }  // namespace driver_stand_in

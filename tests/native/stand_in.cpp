@@ -56,7 +56,8 @@ void stand_in::hide_strides(bool should_hide) { stride_sign = should_hide ? -1 :
 
 size_t cudnnGetVersion() { return CUDNN_VERSION; }
 cudnnStatus_t cudnnGraphVersionCheck() { return kOk; }
-cudnnStatus_t cudnnDestroy(cudnnHandle_t /*handle*/) { return kOk; }
+cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) { return create(handle); }
+cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) { return destroy(handle); }
 
 cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
   handle->stream = stream;

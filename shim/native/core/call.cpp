@@ -18,6 +18,15 @@ void require_data(std::initializer_list<const void*> tensors) {
           CUDNN_STATUS_INTERNAL_ERROR);
 }
 
+// A long sequence's descriptors have left the cache since the last call. This overlaps the waits for them.
+void prefetch(const cudnnTensorDescriptor_t* steps, size_t count) {
+  constexpr size_t kCacheLine = 64;
+  for (size_t i = 0; i < count && steps[i] != nullptr; ++i) {
+    __builtin_prefetch(steps[i]);
+    __builtin_prefetch(reinterpret_cast<const char*>(steps[i]) + kCacheLine);
+  }
+}
+
 }  // namespace
 
 Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, Steps x, Purpose purpose)
@@ -26,6 +35,7 @@ Call::Call(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, Steps x, Purpo
   require(x.count > 0, "seqLength must be positive");
   std::vector<int>& batches = rnn_.bench().batches();
   batches.clear();
+  prefetch(x.descriptors, x.count);
   const Tensor first = read_packed(x.descriptors[0]);
   for (int i = 0; i < x.count; ++i) {
     const Tensor step = read_packed(x.descriptors[i]);
@@ -64,6 +74,7 @@ void Call::use_algorithm(cudnnRNNAlgo_t algo) {
 void Call::output(const cudnnTensorDescriptor_t* y) {
   require_given(y);
   const std::vector<int>& batches = rnn_.bench().batches();
+  prefetch(y, batches.size());
   for (size_t i = 0; i < batches.size(); ++i) {
     const Tensor step = read_packed(y[i]);
     require(step.type == settings_.type, "the output and the input differ in type");
@@ -114,7 +125,7 @@ template <class Direct>
 void Call::run(std::initializer_list<const void*> pointers, std::initializer_list<size_t> numbers, Direct direct) {
   const bool is_replayed = purpose_ == Purpose::kRun && is_replay_on() &&
                            replay({handle_, rnn_.descriptor(), settings_, x_, y_, pointers, numbers}, std::ref(direct));
-  if (!is_replayed) check(direct());
+  if (!is_replayed) check(direct(handle_));
 }
 
 // The three calls pass no devSeqLengths: cuDNN 9 does not need them, so nothing is copied to the device.
@@ -124,8 +135,9 @@ void Call::forward(cudnnForwardMode_t mode, const void* x, const void* hx, const
   auto* const rnn = rnn_.runnable(handle_, settings_, batch_);
   const Workbench::States states = rnn_.bench().states(settings_, batch_);
   run({x, hx, cx, w, y, hy, cy, work.data, reserve.data},
-      {mode == CUDNN_FWD_MODE_TRAINING ? kTraining : kInference, weight_bytes_, work.bytes, reserve.bytes}, [&] {
-        return cudnn9().cudnnRNNForward(handle_, rnn, mode, nullptr, x_, x, y_, y, states.hidden, hx, hy, states.cell,
+      {mode == CUDNN_FWD_MODE_TRAINING ? kTraining : kInference, weight_bytes_, work.bytes, reserve.bytes},
+      [&](cudnnHandle_t handle) {
+        return cudnn9().cudnnRNNForward(handle, rnn, mode, nullptr, x_, x, y_, y, states.hidden, hx, hy, states.cell,
                                         cx, cy, weight_bytes_, w, work.bytes, work.data, reserve.bytes, reserve.data);
       });
   if (purpose_ == Purpose::kRun) trace_rnn(handle_, settings_, x_, has_steps_, hx);
@@ -137,8 +149,8 @@ void Call::backward_data(const void* y, const void* dy, const void* dhy, const v
   auto* const rnn = rnn_.runnable(handle_, settings_, batch_);
   const Workbench::States states = rnn_.bench().states(settings_, batch_);
   run({y, dy, dhy, dcy, w, hx, cx, dx, dhx, dcx, work.data, reserve.data},
-      {kBackwardData, weight_bytes_, work.bytes, reserve.bytes}, [&] {
-        return cudnn9().cudnnRNNBackwardData_v8(handle_, rnn, nullptr, y_, y, dy, x_, dx, states.hidden, hx, dhy, dhx,
+      {kBackwardData, weight_bytes_, work.bytes, reserve.bytes}, [&](cudnnHandle_t handle) {
+        return cudnn9().cudnnRNNBackwardData_v8(handle, rnn, nullptr, y_, y, dy, x_, dx, states.hidden, hx, dhy, dhx,
                                                 states.cell, cx, dcy, dcx, weight_bytes_, w, work.bytes, work.data,
                                                 reserve.bytes, reserve.data);
       });
@@ -148,11 +160,12 @@ void Call::backward_weights(const void* x, const void* hx, const void* y, void* 
   require_data({x, y});
   auto* const rnn = rnn_.configured(settings_);
   const Workbench::States states = rnn_.bench().states(settings_, batch_);
-  run({x, hx, y, dw, work.data, reserve.data}, {kBackwardWeights, weight_bytes_, work.bytes, reserve.bytes}, [&] {
-    return cudnn9().cudnnRNNBackwardWeights_v8(handle_, rnn, CUDNN_WGRAD_MODE_ADD, nullptr, x_, x, states.hidden, hx,
-                                               y_, y, weight_bytes_, dw, work.bytes, work.data, reserve.bytes,
-                                               reserve.data);
-  });
+  run({x, hx, y, dw, work.data, reserve.data}, {kBackwardWeights, weight_bytes_, work.bytes, reserve.bytes},
+      [&](cudnnHandle_t handle) {
+        return cudnn9().cudnnRNNBackwardWeights_v8(handle, rnn, CUDNN_WGRAD_MODE_ADD, nullptr, x_, x, states.hidden, hx,
+                                                   y_, y, weight_bytes_, dw, work.bytes, work.data, reserve.bytes,
+                                                   reserve.data);
+      });
 }
 
 }  // namespace compat

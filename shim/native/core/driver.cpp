@@ -19,6 +19,16 @@ std::optional<Driver> load() noexcept {
   find(found.current_context, "cuCtxGetCurrent");
   find(found.set_context, "cuCtxSetCurrent");
   find(found.context_id, "cuCtxGetId");
+  find(found.current_device, "cuCtxGetDevice");
+  find(found.primary_state, "cuDevicePrimaryCtxGetState");
+  find(found.retain_primary, "cuDevicePrimaryCtxRetain");
+  find(found.release_primary, "cuDevicePrimaryCtxRelease_v2");
+  find(found.context_resource, "cuCtxGetDevResource");
+  find(found.describe_resources, "cuDevResourceGenerateDesc");
+  find(found.create_green, "cuGreenCtxCreate");
+  find(found.context_of_green, "cuCtxFromGreenCtx");
+  find(found.destroy_green, "cuGreenCtxDestroy");
+  find(found.synchronize, "cuCtxSynchronize");
   find(found.pointer_attribute, "cuPointerGetAttribute");
   find(found.create_stream, "cuStreamCreate");
   find(found.destroy_stream, "cuStreamDestroy_v2");

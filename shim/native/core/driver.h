@@ -46,6 +46,16 @@ struct Driver {
   int (*current_context)(void** context);
   int (*set_context)(void* context);
   int (*context_id)(void* context, uint64_t* id);
+  int (*current_device)(int* device);
+  int (*primary_state)(int device, unsigned* flags, int* is_active);
+  int (*retain_primary)(void** context, int device);
+  int (*release_primary)(int device);
+  int (*context_resource)(void* context, void* resource, int type);
+  int (*describe_resources)(void** description, void* resources, unsigned count);
+  int (*create_green)(void** green, void* description, int device, unsigned flags);
+  int (*context_of_green)(void** context, void* green);
+  int (*destroy_green)(void* green);
+  int (*synchronize)();
   int (*pointer_attribute)(void* value, int attribute, const void* pointer);
   int (*create_stream)(cudaStream_t* stream, unsigned flags);
   int (*destroy_stream)(cudaStream_t stream);
@@ -70,7 +80,7 @@ struct Driver {
   int (*exchange_capture_mode)(int* mode);
 };
 
-// Null where there is no driver, or one older than CUDA 12.
+// Null where there is no driver, or one older than CUDA 12.4.
 const Driver* driver() noexcept;
 
 // The whole answer to a query, or nothing if the driver refuses it.

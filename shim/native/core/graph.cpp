@@ -6,12 +6,11 @@
 
 #include "driver.h"
 #include "fills.h"
-#include "library.h"
+#include "guard.h"
 
 namespace compat {
 namespace {
 
-constexpr unsigned kNonBlocking = 1;
 constexpr int kRelaxedCapture = 2;
 
 // A graph reads host memory when it runs. By then that may have changed, or be gone.
@@ -27,54 +26,47 @@ bool is_self_contained(void* node) {
   return copy.source_type == kOnDevice;
 }
 
-// On a stream of its own: the default stream cannot capture, and the caller's may take other threads' work meanwhile.
-void* record(cudnnHandle_t handle, cudaStream_t stream, const Launch& launch) {
+void* record(const Studio& studio, const Launch& direct) {
   const Driver& cuda = *driver();
-  cudaStream_t own = nullptr;
-  if (cuda.create_stream(&own, kNonBlocking) != 0) return nullptr;
+  if (cuda.begin_capture(studio.stream(), kRelaxedCapture) != 0) return nullptr;
+  const cudnnStatus_t status = direct(studio.handle());
   void* graph = nullptr;
-  if (cudnn9().cudnnSetStream(handle, own) == CUDNN_STATUS_SUCCESS && cuda.begin_capture(own, kRelaxedCapture) == 0) {
-    const cudnnStatus_t status = launch();
-    if (cuda.end_capture(own, &graph) != 0) graph = nullptr;
-    if (graph != nullptr && status != CUDNN_STATUS_SUCCESS) {
-      cuda.destroy_graph(graph);
-      graph = nullptr;
-    }
-  }
-  cudnn9().cudnnSetStream(handle, stream);
-  cuda.destroy_stream(own);
-  return graph;
+  if (cuda.end_capture(studio.stream(), &graph) != 0) return nullptr;
+  if (status == CUDNN_STATUS_SUCCESS) return graph;
+  cuda.destroy_graph(graph);
+  return nullptr;
 }
 
 }  // namespace
 
-void Graph::build(cudnnHandle_t handle, cudaStream_t stream, const Launch& direct) {
+const char* Graph::build(const Launch& direct) {
+  if (!studio_->enter()) return "replay: no green context could be set up, so the call is made directly";
   const Driver& cuda = *driver();
-  const std::unique_ptr<void, int (*)(void*)> graph(record(handle, stream, direct), cuda.destroy_graph);
+  const std::unique_ptr<void, int (*)(void*)> graph(record(*studio_, direct), cuda.destroy_graph);
   const auto nodes = graph ? list_nodes(cuda.nodes, graph.get()) : std::nullopt;
-  if (nodes && !std::all_of(nodes->begin(), nodes->end(), is_self_contained)) {
-    log_note("replay: the call depends on the host, so it is made directly");
-  } else if (nodes && turn_fills_into_kernels(graph.get()) && cuda.instantiate(&executable_, graph.get(), 0) == 0) {
-    nodes_ = nodes->size();
-    log_note("replay: captured");
-  } else {
-    executable_ = nullptr;
-    log_note("replay: the capture failed, so the call is made directly");
+  if (nodes && !std::all_of(nodes->begin(), nodes->end(), is_self_contained))
+    return "replay: the call depends on the host, so it is made directly";
+  void* executable = nullptr;
+  if (!nodes || !turn_fills_into_kernels(graph.get()) || cuda.set_context(studio_->primary().address) != 0 ||
+      cuda.instantiate(&executable, graph.get(), 0) != 0) {
+    return "replay: the capture failed, so the call is made directly";
   }
+  executable_ = executable;
+  nodes_ = nodes->size();
+  return "replay: captured";
 }
 
 // A failed capture leaves an error in each CUDA runtime that it went through, which the thread's next call would report
 // as its own. So it gets a thread of its own, which takes those with it.
-std::shared_ptr<Graph> Graph::capture(Context context, cudnnHandle_t handle, cudaStream_t stream,
-                                      const Launch& direct) {
-  auto made = std::make_shared<Graph>();
-  made->context_ = context;
+std::shared_ptr<Graph> Graph::capture(std::shared_ptr<Studio> studio, const Launch& direct) {
+  auto made = std::make_shared<Graph>(std::move(studio));
+  const auto aside = [&] {
+    int mode = kRelaxedCapture;  // or allocating and loading code could break another thread's capture
+    driver()->exchange_capture_mode(&mode);
+    return made->build(direct);
+  };
   try {
-    std::async(std::launch::async, [&] {
-      int mode = kRelaxedCapture;  // or loading code could break another thread's capture
-      driver()->exchange_capture_mode(&mode);
-      if (driver()->set_context(context.address) == 0) made->build(handle, stream, direct);
-    }).get();
+    log_note(std::async(std::launch::async, aside).get());
   } catch (const std::system_error&) {
     log_note("replay: no thread could be started for the capture, so the call is made directly");
   }
@@ -85,10 +77,7 @@ bool Graph::launch(cudaStream_t stream) const { return driver()->launch(executab
 
 // The driver waits for a launch in flight. A context that is gone took its graphs with it.
 Graph::~Graph() {
-  uint64_t id = 0;
-  if (executable_ != nullptr && driver()->context_id(context_.address, &id) == 0 && id == context_.id) {
-    driver()->destroy_executable(executable_);
-  }
+  if (executable_ != nullptr && studio_->primary().is_alive()) driver()->destroy_executable(executable_);
 }
 
 }  // namespace compat

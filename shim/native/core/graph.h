@@ -1,29 +1,22 @@
 // One call of cuDNN's, captured as a CUDA graph.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 
-#include "api.h"
+#include "studio.h"
 
 namespace compat {
 
-// A context's address can come again after a device reset. Its id cannot.
-struct Context {
-  void* address = nullptr;
-  uint64_t id = 0;
-};
-
-using Launch = std::function<cudnnStatus_t()>;
+// Makes the call, on the handle that it is given.
+using Launch = std::function<cudnnStatus_t(cudnnHandle_t)>;
 
 class Graph {
  public:
-  // Null if the call cannot be captured. Either way, nothing of it has run, and the handle has its stream back.
-  static std::shared_ptr<Graph> capture(Context context, cudnnHandle_t handle, cudaStream_t stream,
-                                        const Launch& direct);
+  // Null if the call cannot be captured. Either way, nothing of it has run.
+  static std::shared_ptr<Graph> capture(std::shared_ptr<Studio> studio, const Launch& direct);
 
-  Graph() = default;
+  explicit Graph(std::shared_ptr<Studio> studio) : studio_(std::move(studio)) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   ~Graph();
@@ -33,9 +26,10 @@ class Graph {
   [[nodiscard]] size_t nodes() const { return nodes_; }
 
  private:
-  void build(cudnnHandle_t handle, cudaStream_t stream, const Launch& direct);
+  // Returns a line for the log.
+  const char* build(const Launch& direct);
 
-  Context context_;
+  std::shared_ptr<Studio> studio_;
   void* executable_ = nullptr;
   size_t nodes_ = 0;
 };

@@ -2,40 +2,41 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
-#include <iterator>
-#include <list>
+#include <cstdint>
+#include <numeric>
 
 namespace compat {
 
 template <class Entry, size_t Capacity>
 class Recent {
  public:
+  Recent() { std::iota(order_.begin(), order_.end(), 0); }
+
   // Returns the entry that `matches`, or else one that `fill` has made so. A hit allocates nothing.
   template <class Matches, class Fill>
   Entry& get(Matches matches, Fill fill) {
-    if (entries_.empty() || !matches(entries_.front())) bring_to_front(matches, fill);
-    return entries_.front();
+    if (used_ == 0 || !matches(entries_[order_[0]])) bring_to_front(matches, fill);
+    return entries_[order_[0]];
   }
 
  private:
   template <class Matches, class Fill>
   [[gnu::noinline]] void bring_to_front(Matches matches, Fill fill) {
-    auto found = std::find_if(entries_.begin(), entries_.end(), matches);
-    if (found == entries_.end()) {
-      if (entries_.size() < Capacity) entries_.emplace_back();
-      try {
-        fill(entries_.back());
-      } catch (...) {
-        entries_.pop_back();  // half filled, so it must never match
-        throw;
-      }
-      found = std::prev(entries_.end());
+    size_t place = 0;
+    while (place < used_ && !matches(entries_[order_[place]])) ++place;
+    if (place == used_) {
+      place = used_ = std::min(used_, Capacity - 1);  // if `fill` throws, the entry must never match
+      fill(entries_[order_[place]]);
+      ++used_;
     }
-    entries_.splice(entries_.begin(), entries_, found);
+    std::rotate(order_.begin(), order_.begin() + place, order_.begin() + place + 1);
   }
 
-  std::list<Entry> entries_;
+  size_t used_ = 0;
+  std::array<uint8_t, Capacity> order_{};  // the most recently used first
+  std::array<Entry, Capacity> entries_;
 };
 
 }  // namespace compat

@@ -8,6 +8,7 @@
 #include "graph_cache.h"
 #include "impl.h"
 #include "library.h"
+#include "studio_pool.h"
 #include "tensors.h"
 
 namespace compat {
@@ -24,6 +25,11 @@ std::atomic<bool>& switch_position() {
 
 GraphCache& cache() {
   static auto* const instance = new GraphCache;  // never destroyed: the driver may be gone by then
+  return *instance;
+}
+
+StudioPool& studios() {
+  static auto* const instance = new StudioPool;
   return *instance;
 }
 
@@ -87,7 +93,9 @@ bool is_replay_on() { return switch_position().load(std::memory_order_relaxed); 
 
 bool replay(const Work& work, const Launch& launch) {
   // The persistent algorithms launch few kernels, so they have nothing to gain.
-  const Driver* cuda = work.settings.algo == CUDNN_RNN_ALGO_STANDARD ? driver() : nullptr;
+  if (work.settings.algo != CUDNN_RNN_ALGO_STANDARD) return false;
+  const Driver* cuda = driver();
+  if (cuda == nullptr) log_note("replay: it needs the driver of CUDA 12.4 or later, so the call is made directly");
   Context context;
   cudaStream_t stream = nullptr;
   int is_in_callers_capture = 0;
@@ -101,8 +109,8 @@ bool replay(const Work& work, const Launch& launch) {
   }
   has_been_used.store(true, std::memory_order_relaxed);
   auto [graph, should_capture] = cache().look_up(key);
-  if (should_capture) {
-    graph = Graph::capture(context, work.handle, stream, launch);
+  if (auto studio = should_capture ? studios().lease(work.handle, context) : nullptr) {
+    graph = Graph::capture(std::move(studio), launch);
     if (graph) cache().add(key, graph);
   }
   return graph && graph->launch(stream);
@@ -116,6 +124,7 @@ void note_padding_fill(bool is_given) { fills_seen |= is_given ? 1U : 2U; }
 
 void impl::cudnnDestroy(cudnnHandle_t handle) {
   drop_graphs(handle);
+  studios().release(handle);
   check(cudnn9().cudnnDestroy(handle));
 }
 

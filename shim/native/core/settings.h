@@ -50,7 +50,7 @@ struct Settings {
   // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a bound of NaN must equal itself
   bool operator==(const Settings& other) const { return std::memcmp(this, &other, sizeof(Settings)) == 0; }
 };
-static_assert(sizeof(Settings) == 16 * sizeof(int) + sizeof(void*) + 2 * sizeof(double),
+static_assert(sizeof(Settings) == (16 * sizeof(int)) + sizeof(void*) + (2 * sizeof(double)),
               "Settings are compared as bytes, so they may have no gaps");
 
 inline bool precision_fits(cudnnDataType_t precision, cudnnDataType_t type) {
