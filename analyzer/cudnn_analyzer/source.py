@@ -50,11 +50,6 @@ class Source:
             raise UnanalysableError(f"it starts as UTF-16 but is not: {error}") from error
 
     @cached_property
-    def lowered(self) -> str:
-        """For quick tests of whether a word is there. Its offsets may differ."""
-        return self.text.lower()
-
-    @cached_property
     def cudnn_lines(self) -> str:
         """The lines that mention cuDNN. A pattern that needs the word is far quicker on these than on the whole."""
         return "\n".join(line for line in self.text.split("\n") if "cudnn" in line.lower())

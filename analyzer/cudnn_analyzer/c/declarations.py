@@ -43,12 +43,7 @@ def _head(tokens: Tokens, index: int) -> list[str]:
 
 
 def _follows_type(tokens: Tokens, index: int, is_function: bool) -> bool:
-    while (
-        tokens[index - 1].text == "::"
-        and tokens[index - 2].kind == "name"
-        and tokens[index - 2].text not in _NOT_A_TYPE
-    ):
-        index -= 2
+    index -= 2 * len(qualifiers(tokens, index))
     start = index
     while tokens[index - 1].text in ("*", "&") or (index < start and tokens[index - 1].text == "const"):
         index -= 1
@@ -56,13 +51,13 @@ def _follows_type(tokens: Tokens, index: int, is_function: bool) -> bool:
     if before.text == ")":
         return tokens[tokens.partner(index - 1) - 1].text in ("decltype", "typeof", "__typeof__")
     if before.text == ">":
-        return "<" in _head(tokens, index) and not {"(", "=", "return"} & set(_head(tokens, index))
+        head = set(_head(tokens, index))
+        return "<" in head and not {"(", "=", "return"} & head
     if before.kind != "name" or before.text in _NOT_A_TYPE:
         return False
     # `a & name` and `a * name(x)` may be expressions.
-    return index == start or not (
-        {"=", "return"} & set(_head(tokens, index)) or (is_function and "(" in _head(tokens, index))
-    )
+    signs_of_expression = {"=", "return", "("} if is_function else {"=", "return"}
+    return index == start or signs_of_expression.isdisjoint(_head(tokens, index))
 
 
 def _function_role(tokens: Tokens, index: int) -> Role:

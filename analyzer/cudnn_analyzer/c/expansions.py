@@ -34,8 +34,8 @@ def _prefixes(tree: Tree) -> frozenset[str]:
     return frozenset(name[:length] for name in tree.catalog.removed for length in range(5, len(name) + 1))
 
 
-def _has_piece(tree: Tree, text: str) -> bool:
-    return any(piece in _prefixes(tree) for piece in _PIECE.findall(text))
+def _pieces(tree: Tree, text: str) -> list[str]:
+    return [piece for piece in _PIECE.findall(text) if piece in _prefixes(tree)]
 
 
 def _macros_behind(tree: Tree, names: set[str]) -> frozenset[str]:
@@ -54,7 +54,7 @@ def _bodies(tree: Tree, names: frozenset[str]) -> str:
 
 def _builds_names(tree: Tree, text: str) -> bool:
     """A piece of a name, and the means to join it: a paste, a stringised argument, or a call that takes it."""
-    pieces = [piece for piece in _PIECE.findall(text) if piece in _prefixes(tree)]
+    pieces = _pieces(tree, text)
     return bool(pieces) and ("##" in text or any(piece not in tree.catalog.symbols for piece in pieces))
 
 
@@ -62,7 +62,7 @@ def _builds_names(tree: Tree, text: str) -> bool:
 def _makers(tree: Tree) -> frozenset[str]:
     """The macros worth a look where they are called: those that paste or hold a piece, and those that use them."""
     index = macros.cudnn_file_macros(tree)
-    found = {n for n in index if any("##" in d.directive.body or _has_piece(tree, d.directive.body) for d in index[n])}
+    found = {n for n in index if any("##" in d.directive.body or _pieces(tree, d.directive.body) for d in index[n])}
     users: dict[str, set[str]] = {}
     for name in index if found else ():
         for used in set(re.findall(r"\w+", " ".join(definition.directive.body for definition in index[name]))):
@@ -116,8 +116,7 @@ def expansions_in(tree: Tree, unit: Unit) -> list[Expansion]:
 
 def expansions_through(tree: Tree, macro: str) -> Iterator[Expansion]:
     """Everywhere in the tree, which includes files that never say cuDNN themselves."""
-    index = macros.cudnn_file_macros(tree)
-    callers = [name for name in _makers(tree) if macro in _macros_behind(tree, {name}) and name in index]
+    callers = [name for name in _makers(tree) if macro in _macros_behind(tree, {name})]
     sources: dict[Source, None] = {}
     for caller in callers:
         sources |= dict.fromkeys(tree.mentioning(caller, Language.C))

@@ -28,11 +28,8 @@ def _uses_of(tree: Tree, macro: str) -> Iterator[Place]:
         unit = unit_of(tree, source)
         for match in re.finditer(rf"\b{macro}\b", unit.code):
             directive = unit.directive_at(match.start())
-            if (
-                not directive
-                or (directive.kind in ("define", "if", "elif") and match.start() > directive.body_start)
-                or directive.kind in ("if", "elif")
-            ):
+            is_in_body = directive and directive.kind == "define" and match.start() > directive.body_start
+            if not directive or directive.kind in ("if", "elif") or is_in_body:
                 yield unit, match.start()
 
 

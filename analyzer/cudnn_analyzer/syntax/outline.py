@@ -14,8 +14,6 @@ class Statement:
     def __init__(self, tokens: Sequence[Token], is_case: bool = False) -> None:
         self.tokens = tokens
         self.start, self.end = tokens[-1 if is_case else 0].start, tokens[-1].end
-        self.is_case = is_case
-        """A label of a switch, restated as a comparison with the switch's subject."""
 
     @cached_property
     def roots(self) -> list[Expr]:
@@ -23,6 +21,7 @@ class Statement:
 
     @classmethod
     def case(cls, subject: Sequence[Token], label: Sequence[Token]) -> "Statement":
+        """A label of a switch, restated as a comparison with the switch's subject."""
         opening, closing, equals = (Token("op", text, label[0].start) for text in ("(", ")", "=="))
         return cls([opening, *subject, closing, equals, *label], is_case=True)
 
