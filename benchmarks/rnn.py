@@ -23,6 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import python_door
+from cudnn_harness.launch import search_path_for
 from cudnn_shim import core, locate
 
 Samples = dict[tuple[str, str], dict[str, NDArray[Any]]]
@@ -31,8 +32,7 @@ _SHAPES, _LEAST_TURNS = 8, 3
 
 
 def _start(program: Path, *libraries: Path) -> "subprocess.Popen[str]":
-    search_path = os.pathsep.join(filter(None, (str(libraries[0].parent), os.environ.get("LD_LIBRARY_PATH"))))
-    environment, pipe = os.environ | {"LD_LIBRARY_PATH": search_path}, subprocess.PIPE
+    environment, pipe = os.environ | search_path_for(libraries[0]), subprocess.PIPE
     return subprocess.Popen([program, *libraries], env=environment, stdin=pipe, stdout=pipe, text=True)
 
 

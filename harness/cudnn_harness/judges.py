@@ -20,19 +20,16 @@ def _limit(case: Case, judge: str, *results: Result) -> float:
     return max(tolerance(operation.name, operation.tolerance_of(case, r.algorithm), judge) for r in results)
 
 
-def _draws_masks(case: Case) -> bool:
-    return bool(getattr(case, "dropout", 0) or getattr(case, "rate", 0))
-
-
 def against_version(case: Case, subject: Subject, other: Subject) -> Comparison:
     actual, expected = subject.run.results[case.name], other.run.results.get(case.name)
     if expected is None:
         return Comparison(Verdict.NOT_COMPARED, detail="not in the recording")
-    if _draws_masks(case) and len({s.run.about.get("dropout_state_bytes") for s in (subject, other)}) > 1:
+    operation = operation_of(case.name)
+    if operation.draws_masks(case) and len({s.run.about.get("dropout_state_bytes") for s in (subject, other)}) > 1:
         return Comparison(Verdict.NOT_COMPARED, detail="the two GPUs draw different dropout masks")
     if actual.is_unsupported != expected.is_unsupported and subject.run.about.get("gpu") != other.run.about.get("gpu"):
         return Comparison(Verdict.NOT_COMPARED, detail="only one of the two GPUs supports it")
-    needs_same_bits = other is subject.base and not operation_of(case.name).may_vary(case)
+    needs_same_bits = other is subject.base and not operation.may_vary(case)
     found = compare(actual, expected, None if needs_same_bits else _limit(case, "versions", actual, expected))
     is_noise = 0 < found.error <= _NOISE_MARGIN * max(actual.noise or 0, expected.noise or 0) < float("inf")
     return replace(found, detail=f"{found.detail}, no more than between two runs") if is_noise else found

@@ -41,10 +41,13 @@ class _EndedError(Exception):
     """A worker died or hung. The message says how."""
 
 
+def search_path_for(library: Path) -> dict[str, str]:
+    """cuDNN opens its sub-libraries by bare name, so its own folder must come first."""
+    return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, (str(library.parent), os.environ.get("LD_LIBRARY_PATH"))))}
+
+
 def _environment(api: Api, library: Path) -> dict[str, str]:
-    # cuDNN opens its sub-libraries by bare name, so its own folder must come first.
-    search_path = os.pathsep.join(filter(None, (str(library.parent), os.environ.get("LD_LIBRARY_PATH"))))
-    ours = {"LD_LIBRARY_PATH": search_path, "CUDNN_COMPAT_REPLAY": "", "CUDNN_COMPAT_TRACE": ""}
+    ours = search_path_for(library) | {"CUDNN_COMPAT_REPLAY": "", "CUDNN_COMPAT_TRACE": ""}
     return os.environ | ours | ({} if api == "legacy" else {VARIABLE: str(library)})
 
 

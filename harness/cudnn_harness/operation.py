@@ -36,6 +36,9 @@ class Operation(Generic[C]):
     is_random: bool = False
     may_vary: Callable[[C], bool] = lambda _: False
     """Whether the order of a sum may differ from one run to the next."""
+    draws_masks: Callable[[C], bool] = lambda _: False
+    """Whether the results depend on dropout's masks, which differ between GPUs."""
+    is_replayable: Callable[[C], bool] = lambda _: False
     tolerance_of: Callable[[C, str], str] = lambda case, _algorithm: case.precision
     """The case's entry in tolerances.toml, given the algorithm that ran."""
 

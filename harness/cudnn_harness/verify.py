@@ -69,9 +69,7 @@ def _job(folder: Path, cases: Sequence[Case], options: Options, progress: Progre
 def _run(
     libraries: list[tuple[Api, Path]], cases: Sequence[Case], options: Options, progress: Progress
 ) -> Iterator[Subject]:
-    replayable = [
-        c for c in cases if options.replay and c.name.startswith("rnn/") and vars(c)["algorithm"] == "standard"
-    ]
+    replayable = [case for case in cases if options.replay and operation_of(case.name).is_replayable(case)]
     if options.replay and not (replayable and any(api == "direct" for api, _ in libraries)):
         raise HarnessError("--replay needs a cuDNN 9, and an RNN case with the standard algorithm.")
     with tempfile.TemporaryDirectory() as scratch:

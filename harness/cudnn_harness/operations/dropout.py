@@ -72,4 +72,6 @@ def _run(library: Library, case: Dropout, inputs: Arrays) -> Arrays:
     return results | {"restored_y": tensors.results(["y"], "cudnnDropoutForward")["y"]} | device.overruns()
 
 
-OPERATION = Operation("dropout", Dropout, _grid, _inputs, _run, _reference, is_random=True)
+OPERATION = Operation(
+    "dropout", Dropout, _grid, _inputs, _run, _reference, is_random=True, draws_masks=lambda case: bool(case.rate)
+)

@@ -15,4 +15,13 @@ def _run(library: Library, case: Case, inputs: Arrays) -> Arrays:
     return (LegacyDriver if library.is_legacy else DirectDriver)(library, case, inputs).run()
 
 
-OPERATION = Operation("rnn", Case, grid, inputs_for, _run, reference)
+OPERATION = Operation(
+    "rnn",
+    Case,
+    grid,
+    inputs_for,
+    _run,
+    reference,
+    draws_masks=lambda case: bool(case.dropout),
+    is_replayable=lambda case: case.algorithm == "standard",
+)
