@@ -43,8 +43,7 @@ class _Problem:
     def __init__(self, direction: str, arrays: Sequence[Array], filter_index: int, options: _Options) -> None:
         if options.tensor_core not in ("always", "auto", "never"):
             raise ValueError("tensor_core_mode must be either of 'always', 'auto', or 'never'.")
-        if not arrays[2].flags.c_contiguous:
-            raise ValueError("cupyx.cudnn supports c-contiguous arrays only")
+        descriptors.require_contiguous(arrays[2])
         self._direction, self._options, self._handle = direction, options, get_handle()
         self._arrays, dtype = list(map(contiguous, arrays)), arrays[0].dtype
         self._wants_tensor_cores = options.tensor_core != "never" and context.is_tensor_core_available(dtype)

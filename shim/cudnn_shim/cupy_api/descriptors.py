@@ -22,7 +22,7 @@ def packed(dtype: Any, shape: Sequence[int]) -> Descriptor:
     return descriptor
 
 
-def _require_contiguous(array: Array) -> None:
+def require_contiguous(array: Array) -> None:
     if not array.flags.c_contiguous:
         raise ValueError("cupyx.cudnn supports c-contiguous arrays only")
 
@@ -38,7 +38,7 @@ def create_uninitialized_tensor_descriptor() -> Descriptor:
 
 
 def create_tensor_descriptor(arr: Array, format: int = NCHW) -> Descriptor:
-    _require_contiguous(arr)
+    require_contiguous(arr)
     if arr.ndim != 4:
         return packed(arr.dtype, arr.shape)
     descriptor = new("Tensor")
@@ -48,7 +48,7 @@ def create_tensor_descriptor(arr: Array, format: int = NCHW) -> Descriptor:
 
 def create_tensor_nd_descriptor(arr: Array) -> Descriptor:
     """An empty array gives the NULL descriptor."""
-    _require_contiguous(arr)
+    require_contiguous(arr)
     return packed(arr.dtype, arr.shape) if arr.size else Descriptor(0, None)
 
 
