@@ -58,16 +58,21 @@ const int* at(const void* descriptor, size_t place) { return static_cast<const i
 // A field's place is the first one where every sample holds what the getter says of it.
 template <class Descriptor>
 [[gnu::noinline]] std::optional<Places> find_places() try {
-  std::array<Descriptor, kSamples.size()> samples;
+  struct Sample {
+    Descriptor descriptor;
+    Fields answer;
+  };
+  std::array<Sample, kSamples.size()> samples{};
   for (size_t i = 0; i < samples.size(); ++i) {
-    if (kSamples.at(i).rank > 0) set(samples.at(i).get(), kSamples.at(i));
+    auto* const descriptor = samples.at(i).descriptor.get();
+    if (kSamples.at(i).rank > 0) set(descriptor, kSamples.at(i));
+    samples.at(i).answer = ask(descriptor);
   }
   const auto find = [&](auto Fields::* field) {
     for (size_t place = 0; place <= kLastPlace; ++place) {
-      const auto holds_it = [&](Descriptor& sample) {
-        const Fields answer = ask(sample.get());
-        const size_t count = sizeof(answer.*field) == sizeof(Dims) ? answer.rank : 1;
-        return std::memcmp(at(sample.get(), place), &(answer.*field), count * sizeof(int)) == 0;
+      const auto holds_it = [&](Sample& sample) {
+        const size_t count = sizeof(sample.answer.*field) == sizeof(Dims) ? sample.answer.rank : 1;
+        return std::memcmp(at(sample.descriptor.get(), place), &(sample.answer.*field), count * sizeof(int)) == 0;
       };
       if (std::all_of(samples.begin(), samples.end(), holds_it)) return place;
     }
