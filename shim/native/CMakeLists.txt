@@ -15,14 +15,16 @@ execute_process(
   OUTPUT_VARIABLE drop_in_libraries
   COMMAND_ERROR_IS_FATAL ANY)
 
-file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
-add_library(cudnn_compat SHARED ${core_sources} "${generated}/exports.cpp")
-target_include_directories(cudnn_compat PRIVATE core "${generated}")
+file(GLOB translation_sources CONFIGURE_DEPENDS descriptors/*.cpp legacy/*.cpp rnn/*.cpp)
+file(GLOB other_sources CONFIGURE_DEPENDS abi/*.cpp loader/*.cpp replay/*.cpp trace/*.cpp)
+add_library(cudnn_compat SHARED
+  ${translation_sources} ${other_sources} optional_parts.cpp platform/linux.cpp "${generated}/exports.cpp")
+target_include_directories(cudnn_compat PRIVATE . "${generated}")
 target_compile_options(cudnn_compat PRIVATE -Wall -Wextra -Wshadow)
 target_link_libraries(cudnn_compat PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
-# nodelete: descriptors and callbacks may outlive a dlclose of the drop-in.
+# The core is never unloaded (nodelete), because descriptors and callbacks may outlive a dlclose of the drop-in.
 target_link_options(cudnn_compat PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map" "LINKER:-z,nodelete")
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map" "LINKER:-z,nodelete")
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_options(cudnn_compat PRIVATE "LINKER:--no-undefined")
   # `run` preloads the core. A shared libstdc++ would come with it, ahead of the newer one that a program may carry.
@@ -41,7 +43,7 @@ install(TARGETS cudnn_compat DESTINATION cudnn_shim/native/lib)
 
 add_library(drop_in OBJECT "${generated}/drop_in.cpp")
 set_target_properties(drop_in PROPERTIES POSITION_INDEPENDENT_CODE ON)
-# Each is a file of its own: symlinks fail with preloading, ldconfig and direct linking.
+# Each drop-in library is a file of its own, because symlinks fail with preloading, ldconfig and direct linking.
 foreach(file IN LISTS drop_in_libraries)
   string(REGEX REPLACE "^lib(.*)\\.so\\.8$" "\\1" name "${file}")
   add_library(drop_in_${name} SHARED $<TARGET_OBJECTS:drop_in>)
@@ -52,11 +54,12 @@ foreach(file IN LISTS drop_in_libraries)
   install(TARGETS drop_in_${name} DESTINATION cudnn_shim/native/lib)
 endforeach()
 
-target_sources(drop_in_cudnn_cnn_infer PRIVATE dispatcher_hook.cpp)
+target_sources(drop_in_cudnn_cnn_infer PRIVATE packaging/dispatcher_hook.cpp)
 
 install(DIRECTORY "${generated}/include" DESTINATION cudnn_shim/native)
-install(FILES libcudnn.ld DESTINATION cudnn_shim/native/lib/link RENAME libcudnn.so)
-install(FILES cudnn-compat-config.cmake DESTINATION cudnn_shim/native/lib/cmake/cudnn-compat)
-if(SKBUILD)  # where find_package looks when the environment's bin is on PATH
-  install(FILES cudnn-compat-config.cmake DESTINATION "${SKBUILD_DATA_DIR}/share/cmake/cudnn-compat")
+install(FILES packaging/libcudnn.ld DESTINATION cudnn_shim/native/lib/link RENAME libcudnn.so)
+install(FILES packaging/cudnn-compat-config.cmake DESTINATION cudnn_shim/native/lib/cmake/cudnn-compat)
+# find_package looks in this folder when the environment's bin is on PATH.
+if(SKBUILD)
+  install(FILES packaging/cudnn-compat-config.cmake DESTINATION "${SKBUILD_DATA_DIR}/share/cmake/cudnn-compat")
 endif()

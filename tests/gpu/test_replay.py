@@ -20,7 +20,7 @@ pytestmark = pytest.mark.gpu
 PLAIN = Case("rnn/plain", "lstm", "float", (6,) * 4, 8, layers=2)
 RAGGED = Case("rnn/ragged", "gru", "half", (6, 4, 4, 1), 8, layers=2, directions=2, dropout=0.25)
 PADDED = Case("rnn/padded", "lstm", "float", (3, 6, 1, 4), 8, layout="padded")
-WIDE = Case("rnn/wide", "gru", "float", (6,) * 32, 1024, 1024)  # cuBLAS splits its products, and fills at each step
+WIDE = Case("rnn/wide", "gru", "float", (6,) * 32, 1024, 1024)  # cuBLAS does a memset at each step of this.
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_many_steps_with_fresh_data(cupy, case):
     assert (steps[-1] != steps[-2]) == bool(case.dropout)
 
 
-def test_a_graph_with_a_fill_at_every_step(cupy):
+def test_a_graph_with_a_memset_at_every_step(cupy):
     def program():
         driver = driver_for(cupy, WIDE)
         return [bits(driver.compute(fresh(WIDE, step))) for step in range(5)]
@@ -76,13 +76,13 @@ def test_a_graph_with_a_fill_at_every_step(cupy):
     same_on_and_off(program, 6)
 
 
-def test_fills_that_become_kernels_write_the_same_bytes_in_the_same_order(tmp_path):
-    source = ROOT / "shim" / "native" / "core"
-    sources = Path(__file__).with_name("fill_nodes.cpp"), source / "fills.cpp", source / "driver.cpp"
-    run("nvcc", "-std=c++17", f"-I{source}", *sources, "-ldl", "-o", tmp_path / "fills")
-    assert run(tmp_path / "fills").stdout == "9 fills became 3, with the same bytes\n"
-    uncompiled = run(tmp_path / "fills", env={"CUDA_DISABLE_PTX_JIT": 1, "CUDA_CACHE_DISABLE": 1})
-    assert uncompiled.stdout == "9 fills became 9, with the same bytes\n"
+def test_memsets_that_become_kernels_write_the_same_bytes_in_the_same_order(tmp_path):
+    native = ROOT / "shim" / "native"
+    sources = [native / name for name in ("replay/memset_nodes.cpp", "replay/driver.cpp", "platform/linux.cpp")]
+    run("nvcc", "-std=c++17", f"-I{native}", Path(__file__).with_name("memset_nodes.cpp"), *sources, "-ldl", "-o", tmp_path / "memsets")
+    assert run(tmp_path / "memsets").stdout == "9 memsets became 3, with the same bytes\n"
+    uncompiled = run(tmp_path / "memsets", env={"CUDA_DISABLE_PTX_JIT": 1, "CUDA_CACHE_DISABLE": 1})
+    assert uncompiled.stdout == "9 memsets became 9, with the same bytes\n"
 
 
 def test_a_change_to_any_descriptor_is_seen(cupy):

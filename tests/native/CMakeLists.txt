@@ -1,4 +1,5 @@
-# The core, built with whatever CMAKE_CXX_FLAGS say, over stand-ins for cuDNN 9 and the driver. HEADERS lists theirs.
+# Builds the core with whatever CMAKE_CXX_FLAGS say, over stand-ins for cuDNN 9 and the driver.
+# HEADERS lists the folders with cuDNN's and CUDA's headers.
 cmake_minimum_required(VERSION 3.20)
 project(core_test LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 17)
@@ -22,15 +23,14 @@ add_library(cuda SHARED driver_stand_in.cpp)
 target_include_directories(cuda SYSTEM PRIVATE ${HEADERS})
 set_target_properties(cuda PROPERTIES SUFFIX ".so.1")
 
-foreach(program core_test replay_test)
+foreach(program core_test dynamic_test mixed_code_test passes_test queries_test replay_test at_exit)
   add_executable(${program} ${program}.cpp)
   target_include_directories(${program} PRIVATE "${overlay}")
-  target_link_libraries(${program} PRIVATE cudnn_compat cudnn pthread)
+  target_link_libraries(${program} PRIVATE cudnn_compat cudnn "-Wl,--no-as-needed" cuda pthread)
 endforeach()
-target_link_libraries(replay_test PRIVATE cuda)
 
-# Here for clang-tidy. The tests build these against the real libraries.
+# These are listed here only for clang-tidy. The tests build them against the real libraries.
 add_library(programs OBJECT EXCLUDE_FROM_ALL life_cycles.cpp ../../fixtures/programs/train_lstm.cpp
-  ../../benchmarks/rnn.cpp ../gpu/faulty_cudnn.cpp ../gpu/fill_nodes.cpp ../gpu/surroundings.cpp)
-target_include_directories(programs PRIVATE "${overlay}" ../../shim/native/core)
+  ../../benchmarks/rnn.cpp ../gpu/faulty_cudnn.cpp ../gpu/memset_nodes.cpp ../gpu/surroundings.cpp)
+target_include_directories(programs PRIVATE "${overlay}" ../../shim/native)
 target_include_directories(programs SYSTEM PRIVATE ${HEADERS})

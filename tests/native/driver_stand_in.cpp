@@ -93,12 +93,12 @@ void give(const std::vector<CUgraphNode>& found, CUgraphNode* nodes, size_t* cou
   *count = found.size();
 }
 
-// Ends in a question mark if the graph is not one chain.
+// Returns a letter for each node, in order. The result ends in a question mark if the graph is not one chain.
 std::string chain_of(CUgraph graph) {
   std::string chain;
   for (auto next = nodes_of(graph, [](auto& node) { return node.before.empty(); }); next.size() == 1;
        next = after(next[0])) {
-    chain += next[0]->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? 'A' : "KCF"[next[0]->type];
+    chain += next[0]->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? 'A' : "KCM"[next[0]->type];
   }
   return chain.size() == graph->nodes.size() ? chain : chain + '?';
 }
@@ -119,7 +119,9 @@ extern "C" {
 
 CUresult cuCtxGetCurrent(CUcontext* context) { ANSWER(*context = the<CUctx_st>()); }
 CUresult cuCtxSetCurrent(CUcontext context) { ANSWER(current = context); }
-CUresult cuCtxGetId(CUcontext /*context*/, unsigned long long* id) { ANSWER(*id = 1); }
+CUresult cuCtxGetId(CUcontext /*context*/, unsigned long long* id) {
+  ANSWER(*id = driver_stand_in::script().context_id);
+}
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* /*mode*/) { ANSWER(); }
 CUresult cuCtxGetDevice(CUdevice* device) { ANSWER(*device = 0); }
 CUresult cuDevicePrimaryCtxGetState(CUdevice /*device*/, unsigned* /*flags*/, int* is_active) {
@@ -148,6 +150,7 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute /*attribute*/, C
 
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) { ANSWER(*stream = create<CUstream_st>()); }
 CUresult cuStreamDestroy_v2(CUstream stream) { ANSWER(destroy(stream)); }
+CUresult cuStreamSynchronize(CUstream /*stream*/) { ANSWER(); }
 CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) { ANSWER(*status = {}); }
 CUresult cuStreamBeginCapture_v2(CUstream /*stream*/, CUstreamCaptureMode /*mode*/) {
   ANSWER(if (current != &green) std::abort());
@@ -164,8 +167,8 @@ CUresult cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode* nodes, size
   ANSWER(give(after(node), nodes, count));
 }
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) { ANSWER(*type = node->type); }
-CUresult cuGraphMemsetNodeGetParams(CUgraphNode /*node*/, CUDA_MEMSET_NODE_PARAMS* fill) {
-  ANSWER(*fill = {}, fill->elementSize = 1, fill->width = 4, fill->height = 1);
+CUresult cuGraphMemsetNodeGetParams(CUgraphNode /*node*/, CUDA_MEMSET_NODE_PARAMS* parameters) {
+  ANSWER(*parameters = {}, parameters->elementSize = 1, parameters->width = 4, parameters->height = 1);
 }
 CUresult cuGraphMemcpyNodeGetParams(CUgraphNode /*node*/, CUDA_MEMCPY3D* copy) {
   ANSWER(copy->srcMemoryType = driver_stand_in::script().copies_from_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);

@@ -7,20 +7,21 @@ namespace driver_stand_in {
 
 // Set these while no other thread calls.
 struct Script {
-  std::string failing;  // the one function that fails
+  std::string failing;  // This names the one function that fails.
   bool copies_from_host = false;
   bool is_primary = true;
   bool allocates = false;
-  unsigned long long allocation = 1;  // the id of all memory
+  unsigned long long allocation = 1;  // All memory has this id.
+  unsigned long long context_id = 1;
 };
 Script& script();
 
 struct Launches {
   long count = 0;
-  void* stream = nullptr;  // of the latest
-  std::string chain;       // its nodes from first to last: K for a kernel, F for a fill, and so on
+  void* stream = nullptr;  // This is the latest launch's stream.
+  std::string chain;       // These are its nodes in order: K is a kernel, M a memset, C a copy and A an allocation.
 };
-// On this thread.
+// Returns the launches that this thread has made.
 const Launches& launches();
 
 long live_graphs();

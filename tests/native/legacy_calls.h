@@ -1,4 +1,4 @@
-// What the scenarios over the stand-ins share: checks, and a legacy program's descriptors and calls.
+// The scenarios over the stand-ins share these checks, and a legacy program's descriptors and calls.
 #pragma once
 
 #include <cstdio>
@@ -16,9 +16,9 @@ inline void expect(bool condition, const char* text, int line) {
   std::_Exit(1);
 }
 
-// Addresses to tell the arguments apart by. Nothing reads them.
+// Each argument has an address of its own, so that a swap shows. Nothing reads these values.
 inline struct Addresses {
-  double x, y, hx, hy, cx, cy, w, dx, dy, dhx, dhy, dcx, dcy, dw, work, reserve;
+  double x, y, hx, hy, cx, cy, w, dx, dy, dhx, dhy, dcx, dcy, dw, work, reserve, dropout, unused;
 } at;
 inline cudnnContext context{};
 inline auto* const handle = &context;
@@ -44,7 +44,7 @@ class Rnn {
   cudnnRNNDescriptor_t descriptor_ = nullptr;
 };
 
-// The descriptors of one input, with a legacy call for each pass.
+// This holds the descriptors of one input, and has a legacy call for each pass.
 class Input {
  public:
   Input(int width, const std::vector<int>& batches, int projection = kHidden)
@@ -66,10 +66,6 @@ class Input {
     cudnnDestroyFilterDescriptor(w_);
   }
 
-  cudnnStatus_t sizes(cudnnRNNDescriptor_t rnn, size_t* work, size_t* reserve) const {
-    OK(cudnnGetRNNWorkspaceSize(handle, rnn, steps_, x_.data(), work));
-    return cudnnGetRNNTrainingReserveSize(handle, rnn, steps_, x_.data(), reserve);
-  }
   cudnnStatus_t infer(cudnnRNNDescriptor_t rnn, cudnnHandle_t on = handle) const {
     return cudnnRNNForwardInference(on, rnn, steps_, x_.data(), &at.x, h_, &at.hx, c_, &at.cx, w_, &at.w, y_.data(),
                                     &at.y, h_, &at.hy, c_, &at.cy, &at.work, 1);
@@ -88,9 +84,12 @@ class Input {
                                    &at.dw, &at.reserve, 2);
   }
 
-  [[nodiscard]] cudnnTensorDescriptor_t step(size_t index) const { return x_.at(index); }
+  [[nodiscard]] int steps() const { return steps_; }
+  [[nodiscard]] const cudnnTensorDescriptor_t* x() const { return x_.data(); }
+  [[nodiscard]] const cudnnTensorDescriptor_t* y() const { return y_.data(); }
+  [[nodiscard]] cudnnFilterDescriptor_t w() const { return w_; }
 
- private:
+  // Returns a new packed tensor descriptor, which lives as long as this input.
   cudnnTensorDescriptor_t tensor(int first, int second, int third) {
     const std::array dims = {first, second, third};
     const std::array strides = {second * third, third, 1};
@@ -99,6 +98,7 @@ class Input {
     return owned_.back();
   }
 
+ private:
   std::vector<cudnnTensorDescriptor_t> owned_, x_, y_;
   int steps_;
   cudnnTensorDescriptor_t h_, c_;

@@ -9,6 +9,7 @@
 #include "legacy_calls.h"
 
 extern "C" int ccompat_set_replay(int is_on);
+extern "C" void ccompat_replay_counts(uint64_t* counts);
 
 namespace {
 
@@ -25,7 +26,7 @@ struct Handle : std::unique_ptr<cudnnContext, decltype(&cudnnDestroy)> {
   }
 };
 
-// A letter for each call: d if it was made directly, g if a graph was launched. It must be one of the two.
+// Returns a letter for each call: d if it was made directly, g if a graph was launched. It must be one of the two.
 std::string ways(const Rnn& rnn, const Input& input, int calls, const Handle& on) {
   std::string seen;
   cudaStream_t stream = on->stream;
@@ -46,7 +47,7 @@ void the_third_call_is_captured_as_a_chain_of_kernels() {
   EXPECT(ways(rnn, Input(5, {3, 3}), 5, on) == "ddggg");
   EXPECT(launches().chain == "KKKC" && launches().stream == on->stream);
   script().allocates = true;
-  EXPECT(ways(rnn, Input(5, {3}), 3, on) == "ddg" && launches().chain == "KFFCA");
+  EXPECT(ways(rnn, Input(5, {3}), 3, on) == "ddg" && launches().chain == "KMMCA");
   script().copies_from_host = true;
   EXPECT(ways(rnn, Input(5, {2}), 7, on) == "ddddddd");
 }
@@ -97,7 +98,7 @@ void any_failure_gives_the_direct_call() {
                                "cuGraphDestroyNode",
                                "cuGraphInstantiateWithFlags",
                                "cuGraphLaunch"}) {
-    const Handle& on = handles.emplace_back();  // the others keep their graphs, so it needs a new studio
+    const Handle& on = handles.emplace_back();  // The others still have graphs, so it needs a new capture context.
     const Input input(5, {3, 3});
     script().failing = function;
     expect(ways(rnn, input, 6, on) == "dddddd", function, __LINE__);
@@ -106,7 +107,24 @@ void any_failure_gives_the_direct_call() {
   }
 }
 
-void a_studio_serves_one_handle_at_a_time() {
+uint64_t reported_replays() {
+  std::array<uint64_t, 3> counts{};
+  ccompat_replay_counts(counts.data());
+  return counts[0];
+}
+
+void only_launches_count_as_replays() {
+  const Handle on;
+  const Rnn rnn;
+  const Input input(5, {3, 3});
+  script().failing = "cuGraphLaunch";
+  EXPECT(ways(rnn, input, 6, on) == "dddddd" && reported_replays() == 0);
+  script().failing = "";
+  EXPECT(ways(rnn, input, 2, on) == "gg" && reported_replays() == 2);
+  EXPECT(ways(rnn, Input(5, {3}), 3, on) == "ddg" && reported_replays() == 3);
+}
+
+void a_capture_context_serves_one_handle_at_a_time() {
   const Rnn rnn;
   const Input input(5, {3, 3});
   const Handle on;
@@ -118,7 +136,7 @@ void a_studio_serves_one_handle_at_a_time() {
   for (int i = 0; i < 20; ++i) EXPECT(ways(rnn, input, 3, Handle()) == "ddg" && live_contexts_and_streams() == 4);
 }
 
-void short_lived_handles_open_ever_fewer_studios() {
+void short_lived_handles_open_ever_fewer_capture_contexts() {
   const Rnn rnn;
   const Input input(5, {3, 3});
   int opened = 0;
@@ -135,9 +153,9 @@ void only_a_primary_context_replays() {
   EXPECT(ways(Rnn(), Input(5, {3, 3}), 6, Handle()) == "dddddd");
 }
 
-void with_no_compiler_the_fills_stay() {
+void with_no_compiler_the_memsets_stay() {
   script().failing = "cuLibraryLoadData";
-  EXPECT(ways(Rnn(), Input(5, {3, 3}), 3, Handle()) == "ddg" && launches().chain == "KFFC");
+  EXPECT(ways(Rnn(), Input(5, {3, 3}), 3, Handle()) == "ddg" && launches().chain == "KMMC");
 }
 
 void the_cache_is_bounded() {
@@ -174,10 +192,11 @@ int main(int /*count*/, char** words) {
       {"capture", the_third_call_is_captured_as_a_chain_of_kernels},
       {"same-call", a_graph_serves_only_the_same_call},
       {"failures", any_failure_gives_the_direct_call},
-      {"studios", a_studio_serves_one_handle_at_a_time},
-      {"short-lived", short_lived_handles_open_ever_fewer_studios},
+      {"counts", only_launches_count_as_replays},
+      {"capture-contexts", a_capture_context_serves_one_handle_at_a_time},
+      {"short-lived", short_lived_handles_open_ever_fewer_capture_contexts},
       {"own-context", only_a_primary_context_replays},
-      {"no-compiler", with_no_compiler_the_fills_stay},
+      {"no-compiler", with_no_compiler_the_memsets_stay},
       {"bounded", the_cache_is_bounded},
       {"threads", threads_capture_and_drop_at_once},
   };

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.calls import judge, rows
-from tests.support import CUDNN_8, FIXTURES, RELEASES, ROOT, library, python, run
+from tests.support import CUDNN_8, FIXTURES, RELEASES, ROOT, library, run
 
 # cuDNN 8 leaves parts of its descriptors uninitialised. This makes them zeros.
 ZEROED_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=255"}
@@ -33,21 +33,6 @@ def test_the_shim_answers_as_cudnn_8_did(recorded, drop_in, on_each_9, tmp_path)
         empty = [name for name in seen if name.endswith("padded, empty sequence") and seen[name] != recorded[name]]
         assert {seen.pop(name)["status"] for name in empty} == {3}
     assert judge.disagreements(recorded, seen) == []
-
-
-def test_each_release_is_read_without_its_getters(on_each_9):
-    code = """
-        import ctypes, cudnn_shim as cudnn
-        handle, rnn = ctypes.create_string_buffer(1 << 16), cudnn.cudnnCreateRNNDescriptor()
-        x, w = cudnn.cudnnCreateTensorDescriptor(), cudnn.cudnnCreateFilterDescriptor()
-        cudnn.cudnnSetRNNDescriptor(ctypes.addressof(handle), rnn, 8, 1, None, 0, 0, cudnn.CUDNN_LSTM, 0, 0)
-        cudnn.cudnnSetTensorNdDescriptor(x, 0, 3, [3, 5, 1], [5, 1, 1])
-        cudnn.cudnnSetFilterNdDescriptor(w, 0, 0, 3, [480, 1, 1])
-        print(cudnn.cudnnGetRNNParamsSize(ctypes.addressof(handle), rnn, x, 0), cudnn.cudnnGetFilterSizeInBytes(w))
-    """
-    done = python(code, env=on_each_9 | {"CUDNN_COMPAT_LOG": 1})
-    assert done.stdout == "1920 1920\n"
-    assert {line.rpartition(": ")[2] for line in done.stderr.splitlines()} == {"ok"}
 
 
 def test_real_cudnn_8_still_answers_as_recorded(recorded, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cudnn_shim.door import raw
 from cudnn_shim.prototypes import RawApi
 from tests.calls.devices import NoDevice
 from tests.calls.observe import call_named, filter_shape
@@ -66,6 +67,14 @@ def test_the_same_strides_count_as_packed(both, axes):
     scenes = [Scene(api, NoDevice(api), Setup()) for api in both]
     real, shim = (call_named(s, "cudnnGetRNNParamsSize", xDesc=s.tensor(dims, strides)) for s in scenes)
     assert shim == real
+
+
+def test_a_vectorised_tensor_is_read_as_the_getter_reports_it(shim_api):
+    """cuDNN stores other dimensions for NCHW_VECT_C than its getter gives."""
+    vect_c, int8x4 = 2, 5
+    tensor = Scene(shim_api, NoDevice(shim_api), Setup()).new("Tensor")
+    assert shim_api.cudnnSetTensor4dDescriptor(tensor, vect_c, int8x4, 2, 8, 3, 3) == 0
+    assert raw.tensor_contents(tensor).elements == 2 * 8 * 3 * 3
 
 
 def test_an_algorithm_saved_by_cudnn_8_is_restored(both):

@@ -1,11 +1,13 @@
 """The core over stand-ins for cuDNN 9 and the driver, under the sanitizers. The scenarios are in tests/native."""
 
+import json
 import os
 import re
 import sys
 
 import pytest
 
+import cudnn_catalog
 from tests.support import NEWEST, ROOT, run
 from tools.fetch_cudnn import CUDA_HEADERS
 
@@ -30,12 +32,34 @@ def sanitized(request, tmp_path_factory):
     return build
 
 
-@pytest.mark.parametrize(("program", "scenario"), SCENARIOS)
-def test_scenario(sanitized, program, scenario):
+def run_alone(program, *arguments, **variables):
     no_other_cudnn = {"CUDNN_COMPAT_LIBRARY": None, "LD_LIBRARY_PATH": None}
     # TSan cannot start under the address randomisation of recent kernels.
-    done = run("setarch", "-R", sanitized / program, scenario, env=no_other_cudnn)
+    return run("setarch", "-R", program, *arguments, env=no_other_cudnn | variables)
+
+
+@pytest.mark.parametrize(("program", "scenario"), SCENARIOS)
+def test_scenario(sanitized, program, scenario):
+    assert run_alone(sanitized / program, scenario).stderr == ""
+
+
+def test_the_arguments_of_every_removed_function_are_checked(sanitized):
+    called = set()
+    for program, scenario in SCENARIOS:
+        if program in ("passes_test", "queries_test"):
+            log = run_alone(sanitized / program, scenario, CUDNN_COMPAT_LOG=1).stderr
+            called |= set(re.findall(r"cudnn-compat: (\w+): ok", log))
+    removed = {name for name, symbol in cudnn_catalog.load().removed.items() if symbol.kind == "function"}
+    assert len(removed) == 61
+    assert removed - called == set()
+
+
+@pytest.mark.parametrize("replay", [0, 1])
+def test_calls_at_exit_are_traced_and_use_no_freed_memory(sanitized, tmp_path, replay):
+    trace = tmp_path / "trace"
+    done = run_alone(sanitized / "at_exit", CUDNN_COMPAT_REPLAY=replay, CUDNN_COMPAT_TRACE=trace)
     assert done.stderr == ""
+    assert [json.loads(line)["width"] for line in trace.read_text().splitlines()] == [1, 2, 3]
 
 
 def test_memory_stays_flat_over_a_million_life_cycles(tmp_path, flags, on_newest):

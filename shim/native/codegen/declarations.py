@@ -5,7 +5,7 @@ from cudnn_catalog import Catalog
 
 
 def api_header(catalog: Catalog) -> str:
-    """cuDNN's types with cuDNN 9's values, and a table with a pointer for each function of cuDNN 9.0."""
+    """Declare cuDNN's types with cuDNN 9's values, and a table with a pointer for each function of cuDNN 9.0."""
     releases = {release.version: release for release in catalog.releases}
     oldest_9 = next(release for release in catalog.releases if release.version.major == 9)
     functions = catalog.functions(oldest_9)
@@ -32,7 +32,7 @@ def api_header(catalog: Catalog) -> str:
 
 
 def implementation_header(catalog: Catalog) -> str:
-    """What the handwritten code must define. A function reports failure by throwing, so it returns no status."""
+    """Declare what the handwritten code must define. Each function throws on failure, and returns no status."""
     return syntax.join(
         '#pragma once\n#include "api.h"\nnamespace compat::impl {',
         (
@@ -44,7 +44,7 @@ def implementation_header(catalog: Catalog) -> str:
 
 
 def numbering_header(catalog: Catalog) -> str:
-    """cuDNN 8's numbers, where they differ from cuDNN 9's."""
+    """Define cuDNN 8's numbers, where they differ from cuDNN 9's."""
     old = catalog.latest(8)
     statuses = catalog.enumerators("cudnnStatus_t", old)
     counts = [name for name, symbol in catalog.symbols.items() if name.endswith("_NOTE_TYPE_COUNT")]

@@ -1,8 +1,8 @@
-"""Which functions go through which door."""
+"""Say which functions the core implements itself, and which it passes on to cuDNN 9."""
 
 from cudnn_catalog import Catalog, Symbol
 
-# The core's exports: one set numbers statuses as cuDNN 8 does, the other as cuDNN 9.
+# The core has two sets of exports. One numbers statuses as cuDNN 8 does, and the other as cuDNN 9 does.
 PREFIX_8 = "ccompat8_"
 PREFIX_9 = "ccompat9_"
 
@@ -13,11 +13,11 @@ UNDECLARED_ARGUMENTS = ", ".join(f"word{i}" for i in range(UNDECLARED_WORDS))
 
 
 def translated(catalog: Catalog) -> list[Symbol]:
-    """The functions that the core implements, for every door."""
+    """Return the functions that the core implements for every caller."""
     removed = [symbol for symbol in catalog.removed.values() if symbol.kind == "function"]
     return removed + [catalog.symbols[name] for name in catalog.intercepted["descriptors"]]
 
 
 def renumbered(catalog: Catalog) -> list[Symbol]:
-    """The functions that the core implements only for callers who expect cuDNN 8's numbers."""
+    """Return the functions that the core implements only for callers who expect cuDNN 8's numbers."""
     return [catalog.symbols[name] for name in catalog.intercepted["numbering"]]

@@ -1,0 +1,54 @@
+#include "abi/log.h"
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "abi/libraries.h"
+#include "abi/numbering.h"
+#include "v8.h"
+
+namespace compat {
+namespace {
+
+bool is_logging() {
+  static const bool is_on = is_switched_on("CUDNN_COMPAT_LOG");
+  return is_on;
+}
+
+}  // namespace
+
+const char* environment_variable(const char* name) noexcept {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool is_switched_on(const char* variable) noexcept {
+  const std::string_view value = environment_variable(variable);
+  return !value.empty() && value != "0";
+}
+
+void print_problem(const char* text) noexcept { std::fprintf(stderr, "cudnn-compat: %s\n", text); }
+
+void log_note(const char* text) noexcept {
+  if (is_logging()) print_problem(text);
+}
+
+void log_call(const char* function, cudnnStatus_t status, const char* reason) noexcept {
+  if (!is_logging()) return;
+  if (status == CUDNN_STATUS_SUCCESS) {
+    std::fprintf(stderr, "cudnn-compat: %s: ok\n", function);
+    return;
+  }
+  const char* status_name = v8::status_name(status_on_8(status));
+  if (reason != nullptr) {
+    std::fprintf(stderr, "cudnn-compat: %s: %s: %s\n", function, status_name, reason);
+    return;
+  }
+  std::array<char, 512> message{};
+  cudnn9().cudnnGetLastErrorString(message.data(), message.size());
+  std::fprintf(stderr, "cudnn-compat: %s: %s: cuDNN 9 refused it. %s\n", function, status_name, message.data());
+}
+
+}  // namespace compat

@@ -1,0 +1,11 @@
+// Finds the cuDNN 9 that this process will use. docs/loading.md gives the order of the search.
+#pragma once
+
+#include "platform/platform.h"
+
+namespace compat {
+
+// Opens cuDNN 9's main library. Throws std::runtime_error with the places tried and the cure if there is none.
+platform::Library open_cudnn9();
+
+}  // namespace compat

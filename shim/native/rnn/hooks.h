@@ -1,0 +1,45 @@
+// The points at which the translation hands over to the optional parts, replay and tracing.
+//
+// The translation only declares these functions, and includes neither part. optional_parts.cpp defines them.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+
+#include "rnn/settings.h"
+
+namespace compat {
+
+// All that the result of one forward or backward call depends on.
+struct Computation {
+  cudnnHandle_t handle;
+  cudnnRNNDescriptor_t callers_descriptor;
+  const Settings& settings;
+  cudnnRNNDataDescriptor_t x;
+  cudnnRNNDataDescriptor_t y;
+  // These are the addresses of all its tensors and spaces.
+  std::initializer_list<const void*> pointers;
+  // These say which pass it is, and how large the weights and the spaces are.
+  std::initializer_list<size_t> numbers;
+};
+
+// Makes the computation's call to cuDNN 9, on the handle that it is given.
+using DirectCall = std::function<cudnnStatus_t(cudnnHandle_t)>;
+
+namespace hooks {
+
+// May run a computation in place of the direct call. Returns false if nothing has run, and the caller must run it.
+bool try_to_run(const Computation& computation, const DirectCall& direct_call);
+
+// Is called after each forward call that succeeded. `has_steps` says whether it took a descriptor for each step.
+void after_forward(cudnnHandle_t handle, const Settings& settings, cudnnRNNDataDescriptor_t x, bool has_steps,
+                   bool has_states) noexcept;
+
+// Is called when an RNN descriptor gets other settings, and before it is destroyed.
+void on_descriptor_change(cudnnRNNDescriptor_t descriptor);
+
+// Is called when a data descriptor gets a padded layout. `has_value` says whether the padding is to be written.
+void on_padded_layout(bool has_value);
+
+}  // namespace hooks
+}  // namespace compat
