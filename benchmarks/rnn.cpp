@@ -1,7 +1,7 @@
 // Times RNN calls for benchmarks/rnn.py: on real cuDNN 8, or on direct cuDNN 9, the shim, and the shim with replay.
 //
 // The two versions export internal statics under the same names, so each needs a process of its own, and the two take
-// turns. A request is a shape's index, whether to train, and a seed. The answer is a line for each contender, with
+// turns. A request is a shape's index, whether to train, and a seed. The answer is a line for each variant, with
 // pairs of total and host microseconds, and then an empty line.
 #include <chrono>
 #include <functional>
@@ -30,7 +30,7 @@ constexpr std::array<Shape, 8> kShapes = {{
 constexpr int kWarmUps = 2;
 constexpr int kRounds = 12;
 
-struct Contender {
+struct Variant {
   std::string name;
   Library library;
   bool is_legacy;
@@ -40,12 +40,13 @@ double microseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 }
 
-class Race {
+class ShapeTimer {
  public:
-  Race(const Shape& shape, const std::vector<Contender>& contenders, cudaStream_t stream)
-      : shape_(shape), stream_(stream), buffers_(shape), handle_(contenders.back().library, stream) {
-    for (const Contender& one : contenders) {
-      lanes_.push_back({one.name, &problems_.emplace_back(one.library, one.is_legacy, shape, buffers_, handle_), ""});
+  ShapeTimer(const Shape& shape, const std::vector<Variant>& variants, cudaStream_t stream)
+      : shape_(shape), stream_(stream), buffers_(shape), handle_(variants.back().library, stream) {
+    for (const Variant& one : variants) {
+      timed_variants_.push_back(
+          {one.name, &problems_.emplace_back(one.library, one.is_legacy, shape, buffers_, handle_), ""});
     }
     buffers_.allocate_spaces();
   }
@@ -54,29 +55,29 @@ class Race {
     const bool changes = &shape_ == &kShapes.back();
     std::mt19937 inputs(seed);
     std::mt19937 order(seed);
-    std::vector<Lane> lanes = lanes_;
+    std::vector<TimedVariant> shuffled = timed_variants_;
     std::vector<int> lengths(shape_.batch);
     for (int round = -kWarmUps; round < kRounds; ++round) {
       for (int& length : lengths) length = 1 + static_cast<int>(inputs() % shape_.steps);
       std::sort(lengths.begin(), lengths.end(), std::greater<>());
       const size_t shift = changes ? inputs() % (Buffers::kSlack / 256) * 256 : 0;
-      std::shuffle(lanes.begin(), lanes.end(), order);
-      for (Lane& lane : lanes) {
-        ccompat_set_replay(lane.name == "replay" ? 1 : 0);
-        if (changes) lane.problem->set_lengths(lengths);
+      std::shuffle(shuffled.begin(), shuffled.end(), order);
+      for (TimedVariant& timed : shuffled) {
+        ccompat_set_replay(timed.name == "replay" ? 1 : 0);
+        if (changes) timed.problem->set_lengths(lengths);
         const auto start = Clock::now();
-        lane.problem->run(is_training, shift);
+        timed.problem->run(is_training, shift);
         const double host = microseconds_since(start);
         check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
         const double total = microseconds_since(start);
-        if (round >= 0) lane.samples += "\t" + std::to_string(total) + "\t" + std::to_string(host);
+        if (round >= 0) timed.samples += "\t" + std::to_string(total) + "\t" + std::to_string(host);
       }
     }
-    for (const Lane& lane : lanes) std::cout << shape_.name << '\t' << lane.name << lane.samples << '\n';
+    for (const TimedVariant& timed : shuffled) std::cout << shape_.name << '\t' << timed.name << timed.samples << '\n';
   }
 
  private:
-  struct Lane {
+  struct TimedVariant {
     std::string name;
     Problem* problem;
     std::string samples;
@@ -87,10 +88,10 @@ class Race {
   Buffers buffers_;
   Handle handle_;
   std::list<Problem> problems_;
-  std::vector<Lane> lanes_;
+  std::vector<TimedVariant> timed_variants_;
 };
 
-// A call that the drop-in only passes on, and that does next to nothing.
+// Times a call that the drop-in only passes on, and that does next to nothing.
 void time_getter(const Library& library, const char* name) {
   constexpr int kCalls = 20'000;
   cudnnConvolutionDescriptor_t descriptor = nullptr;
@@ -107,22 +108,21 @@ void time_getter(const Library& library, const char* name) {
 // `paths` is cuDNN 8, or cuDNN 9 and the drop-in.
 void serve(const std::vector<std::string>& paths) {
   const bool is_8 = paths.size() == 1;
-  std::vector<Contender> contenders = {{is_8 ? "cuDNN 8" : "cuDNN 9", Library(paths.at(0)), is_8}};
-  if (!is_8)
-    contenders.insert(contenders.end(), {{"shim", Library(paths[1]), true}, {"replay", Library(paths[1]), true}});
+  std::vector<Variant> variants = {{is_8 ? "cuDNN 8" : "cuDNN 9", Library(paths.at(0)), is_8}};
+  if (!is_8) variants.insert(variants.end(), {{"shim", Library(paths[1]), true}, {"replay", Library(paths[1]), true}});
   cudaStream_t stream = nullptr;
   check(cudaStreamCreate(&stream), "cudaStreamCreate");
-  std::optional<Race> race;
+  std::optional<ShapeTimer> timer;
   size_t shape = 0;
   bool is_training = false;
   unsigned seed = 0;
   for (size_t current = 0; std::cin >> shape >> is_training >> seed; current = shape) {
     if (shape < kShapes.size()) {
-      if (!race || shape != current) race.emplace(kShapes.at(shape), contenders, stream);
-      race->run(is_training, seed);
+      if (!timer || shape != current) timer.emplace(kShapes.at(shape), variants, stream);
+      timer->run(is_training, seed);
     } else if (!is_8) {
-      time_getter(contenders[0].library, "cuDNN 9");
-      time_getter(contenders[1].library, "shim");
+      time_getter(variants[0].library, "cuDNN 9");
+      time_getter(variants[1].library, "shim");
     }
     std::cout << '\n' << std::flush;
   }

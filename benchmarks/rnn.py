@@ -22,50 +22,59 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks import python_door
-from cudnn_harness.launch import search_path_for
-from cudnn_shim import core, locate
+from benchmarks import python_bindings
+from cudnn_shim import core
+from cudnn_shim.environment import locate
+from cudnn_shim.system import loader
 
 Samples = dict[tuple[str, str], dict[str, NDArray[Any]]]
-"""For each shape and pass, each contender's rows of total and host microseconds."""
+"""For each shape and pass, this holds each variant's rows of total and host microseconds."""
 _SHAPES, _LEAST_TURNS = 8, 3
 
 
 def _start(program: Path, *libraries: Path) -> "subprocess.Popen[str]":
-    environment, pipe = os.environ | search_path_for(libraries[0]), subprocess.PIPE
+    environment = os.environ | loader.searching_first(libraries[0].parent)
+    pipe = subprocess.PIPE
     return subprocess.Popen([program, *libraries], env=environment, stdin=pipe, stdout=pipe, text=True)
 
 
-def _turn(racer: "subprocess.Popen[str]", shape: int, step: str, seed: int) -> list[list[str]]:
-    assert racer.stdin and racer.stdout
-    print(shape, int(step == "training"), seed, file=racer.stdin, flush=True)
+def _turn(program: "subprocess.Popen[str]", shape: int, step: str, seed: int) -> list[list[str]]:
+    assert program.stdin and program.stdout
+    print(shape, int(step == "training"), seed, file=program.stdin, flush=True)
     lines = []
-    while (line := racer.stdout.readline()) != "\n":
-        lines.append(line.split("\t") if line else sys.exit("the benchmark's program failed"))
+    while (line := program.stdout.readline()) != "\n":
+        if not line:
+            sys.exit("the benchmark's program failed")
+        lines.append(line.split("\t"))
     return lines
 
 
-def _race(racers: Sequence["subprocess.Popen[str]"], seconds: float) -> Samples:
+def _sample(programs: Sequence["subprocess.Popen[str]"], seconds: float) -> Samples:
     samples: Samples = {}
     for shape, step in [*product(range(_SHAPES), ("inference", "training")), (_SHAPES, "forwarded")]:
-        for racer in racers:  # warms up, and captures
-            _turn(racer, shape, step, 0)
-        end, seed = time.monotonic() + seconds, 0
-        while (seed := seed + 1) <= _LEAST_TURNS or time.monotonic() < end:
-            for name, contender, *numbers in (line for racer in racers for line in _turn(racer, shape, step, seed)):
+        for program in programs:  # The first turn warms up and captures.
+            _turn(program, shape, step, 0)
+        end = time.monotonic() + seconds
+        seed = 0
+        while seed < _LEAST_TURNS or time.monotonic() < end:
+            seed += 1
+            lines = [line for program in programs for line in _turn(program, shape, step, seed)]
+            for name, variant, *numbers in lines:
                 rows = samples.setdefault((name, step), {})
-                rows[contender] = np.append(rows.get(contender, []), np.array(numbers, float)).reshape(-1, 2)
+                rows[variant] = np.append(rows.get(variant, []), np.array(numbers, float)).reshape(-1, 2)
     return samples
 
 
 def _measure(cudnn_8: Path, seconds: float) -> Samples:
     flags = shlex.split(subprocess.check_output([sys.executable, "-m", "cudnn_compat", "flags"], text=True))
-    cudnn_9, drop_in = locate.find_cudnn().library, core.native_folder() / "lib" / "libcudnn_adv_train.so.8"
+    cudnn_9 = locate.find_cudnn().library
+    drop_in = core.native_folder() / "lib" / "libcudnn_adv_train.so.8"
     with tempfile.TemporaryDirectory() as scratch:
-        program, source = Path(scratch, "rnn"), Path(__file__).with_suffix(".cpp")
+        program = Path(scratch, "rnn")
+        source = Path(__file__).with_suffix(".cpp")
         subprocess.run(["nvcc", "-O2", "-std=c++17", "-w", source, "-o", program, *flags, "-ldl"], check=True)
         with _start(program, cudnn_8) as old, _start(program, cudnn_9, drop_in) as new:
-            return _race((old, new), seconds)
+            return _sample((old, new), seconds)
 
 
 def _spell(rows: NDArray[Any]) -> str:
@@ -74,7 +83,7 @@ def _spell(rows: NDArray[Any]) -> str:
 
 
 def _ratio(rows: dict[str, NDArray[Any]], first: str, second: str) -> float:
-    """The median over the rounds, so that both sides of each ratio met the same input and the same load."""
+    """Return the median of the rounds' ratios, so that both sides of each had the same input and the same load."""
     return float(np.median(rows[first][:, 0] / rows[second][:, 0]))
 
 
@@ -87,8 +96,10 @@ def _report(samples: Samples, step: str) -> None:
         print(f"| {shape} | {times} | {ratios} |")
     changing = shapes.pop("ever-changing")
     mean = geometric_mean(_ratio(rows, "cuDNN 8", "replay") for rows in shapes.values())
+    overhead = geometric_mean(_ratio(rows, "shim", "cuDNN 9") for rows in shapes.values())
     loss = changing["replay"][:, 0].sum() / changing["shim"][:, 0].sum()
-    print(f"\nGeometric mean of 8 / replay: {mean:.2f}. Ever-changing, all replay's time / the shim's: {loss:.3f}.")
+    print(f"\nGeometric means: shim / 9 is {overhead:.3f}, and 8 / replay is {mean:.2f}.")
+    print(f"Ever-changing, all replay's time / the shim's: {loss:.3f}.")
 
 
 def main() -> None:
@@ -102,7 +113,7 @@ def main() -> None:
         _report(samples, step)
     getter = {name: np.median(rows) * 1000 for name, rows in samples["getter", "forwarded"].items()}
     print(f"\nA getter takes {getter['cuDNN 9']:.0f} ns on cuDNN 9, and {getter['shim']:.0f} ns through the drop-in.")
-    python_door.main()
+    python_bindings.main()
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ struct Shape {
   int hidden, batch, steps, layers;
 };
 
-// Shared by all contenders, so that none has better placed memory.
+// All variants share the buffers, so that none has better placed memory.
 class Buffers {
  public:
   static constexpr size_t kSlack = size_t{1} << 20;
@@ -91,7 +91,7 @@ class Buffers {
   std::vector<void*> owned_;
 };
 
-// Shared by all contenders too: two handles differ by up to 2% in speed.
+// All variants share the handle too, because two handles differ by up to 2% in speed.
 class Handle {
  public:
   Handle(const Library& library, cudaStream_t stream) : library_(library) {

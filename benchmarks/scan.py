@@ -24,12 +24,12 @@ COPIES = 10
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
-    """The peak of the process or of its largest child."""
+    """This is the peak of the process or of its largest child."""
 
 
 def _cost(command: list[str], tree: Path) -> Cost:
     start = time.perf_counter()
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has its bytecode.
     with subprocess.Popen(command, cwd=tree, env=environment, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):

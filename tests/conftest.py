@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 from cudnn_harness.errors import HarnessError
-from cudnn_harness.launch import require_gpu
+from cudnn_harness.running.gpu import require_gpu
 from tests.support import cli
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)

@@ -6,6 +6,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 from tools.fetch_cudnn import DOWNLOADS
 
 ROOT = Path(__file__).parents[1]
@@ -13,7 +15,18 @@ FIXTURES = ROOT / "fixtures"
 RELEASES = {download.version: download.root for download in DOWNLOADS}
 CUDNN_8 = RELEASES["8.9.7"]
 CUDNN_9S = [download.root for download in DOWNLOADS if download.keep_libraries and download.version.startswith("9.")]
+OLDEST = CUDNN_9S[0]
 NEWEST = CUDNN_9S[-1]
+
+
+def needs(*paths):
+    """Mark a test that needs more than `tools/test` downloads by default."""
+    missing = [path for path in paths if not path.exists()]
+    return pytest.mark.skipif(bool(missing), reason="it needs the downloads of tools/test --all")
+
+
+def each_release(roots):
+    return [pytest.param(root, marks=needs(root), id=version_of(root)) for root in roots]
 
 
 def library(root):

@@ -1,8 +1,12 @@
 """Download the real cuDNN releases and programs that the catalog and the tests are held against.
 
+By default this fetches cuDNN 8.9.7, the newest cuDNN 9 and CUDA's headers. ``--all`` adds the other releases, some
+real wheels, and the tools of the linters.
+
 They go to ``.deps/`` (or ``$CUDNN_COMPAT_DEPS``), which git ignores: they are not ours to distribute.
 """
 
+import argparse
 import asyncio
 import os
 import shutil
@@ -10,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,16 +50,17 @@ DOWNLOADS = (
     Download("9.19.0.56"),
     Download("9.29.0.40", keep_libraries=True),
 )
+ESSENTIAL = (next(download for download in DOWNLOADS if download.version == "8.9.7"), DOWNLOADS[-1])
 CUDA_HEADERS = DEPS / "cuda" / "include"
 _CUDA_WHEELS = ("nvidia-cuda-runtime-cu12==12.4.127", "nvidia-cuda-nvcc-cu12==12.4.131")
 _CUBLAS_WHEEL = "nvidia-cublas-cu12==12.4.5.8"
 PROGRAMS = DEPS / "programs"
-"""Wheels that need cuDNN 8, for the tests of ``doctor`` and of a real dispatcher."""
+"""These wheels need cuDNN 8, for the tests of ``doctor`` and of a real dispatcher."""
 _PROGRAM_WHEELS = ("ctranslate2==4.4.0", "onnxruntime-gpu==1.17.1", "cupy-cuda12x==13.6.0")
 CUPY_14 = DEPS / f"cupy-{sys.implementation.cache_tag}"
-"""It imports with no GPU. Kept out of the environment, where it would clash with a GPU machine's own CuPy."""
+"""CuPy imports with no GPU. It stays out of the environment, where it would clash with a GPU machine's own."""
 SARIF_SCHEMA = DEPS / "sarif" / "sarif-schema.json"
-"""OASIS's schema of SARIF 2.1.0, from a wheel that carries it."""
+"""This is OASIS's schema of SARIF 2.1.0, from a wheel that carries it."""
 ACTIONLINT = DEPS / "actionlint" / "bin" / "actionlint"
 
 
@@ -101,7 +106,7 @@ def _from_pypi(download: Download, into: Path) -> list[str]:
         libraries = [name for name in wheel.namelist() if ".so." in name]
         headers = [name for name in wheel.namelist() if name.endswith(".h")]
         wheel.extractall(into, headers + (libraries if download.keep_libraries else []))
-    if download.version.startswith("8."):  # its sub-libraries link cuBLAS from a sibling folder
+    if download.version.startswith("8."):  # Its sub-libraries link cuBLAS from a sibling folder.
         with _wheel(_CUBLAS_WHEEL) as wheel:
             wheel.extractall(into, [name for name in wheel.namelist() if "/libcublas" in name])
     return [Path(name).name for name in libraries]
@@ -114,8 +119,8 @@ def _fetch_cuda_headers(into: Path) -> None:
             shutil.copytree(next(Path(scratch).glob("nvidia/*/include")), into / "include", dirs_exist_ok=True)
 
 
-def main() -> None:
-    for download in DOWNLOADS:
+def _fetch_releases(downloads: Iterable[Download]) -> None:
+    for download in downloads:
         if (download.root / ("lib" if download.keep_libraries else "include")).exists():
             continue
         shutil.rmtree(DEPS / download.version, ignore_errors=True)
@@ -124,10 +129,9 @@ def main() -> None:
             on_pypi = not download.version.startswith("7.")
             libraries = (_from_pypi if on_pypi else _from_conda_forge)(download, into)
             (into / "libraries.txt").write_text("\n".join(sorted(libraries)))
-    if not CUDA_HEADERS.exists():
-        print("fetching CUDA's headers", file=sys.stderr)
-        with _staged(CUDA_HEADERS.parent) as into:
-            _fetch_cuda_headers(into)
+
+
+def _fetch_programs_and_tools() -> None:
     if not PROGRAMS.exists():
         with _staged(PROGRAMS) as into:
             _pip(
@@ -148,6 +152,19 @@ def main() -> None:
     if not CUPY_14.exists():
         with _staged(CUPY_14) as into:
             _pip("install", "--target", into, "cupy-cuda12x>=14,<15")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="fetch all that CI tests against")
+    options = parser.parse_args()
+    _fetch_releases(DOWNLOADS if options.all else ESSENTIAL)
+    if not CUDA_HEADERS.exists():
+        print("fetching CUDA's headers", file=sys.stderr)
+        with _staged(CUDA_HEADERS.parent) as into:
+            _fetch_cuda_headers(into)
+    if options.all:
+        _fetch_programs_and_tools()
 
 
 if __name__ == "__main__":

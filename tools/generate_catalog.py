@@ -19,7 +19,8 @@ def _merge(known: Facts, facts: Facts, version: str) -> Facts:
     if facts.pop("deprecated", False):
         history["deprecated"] = known.get("deprecated", version)
     if "value" in facts:
-        values, value = known.get("values", {}), facts.pop("value")
+        values = known.get("values", {})
+        value = facts.pop("value")
         history["values"] = values if list(values.values())[-1:] == [value] else values | {version: value}
     return facts | history
 

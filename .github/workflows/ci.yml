@@ -22,7 +22,7 @@ jobs:
         cudnn: ["8.9.7", "9.0", "9.1", newest]
     steps:
       - uses: actions/checkout@v4
-      - run: tools/test tests/harness
+      - run: tools/test --all tests/harness
       - uses: ./ # the reusable action, on a file that is clean
         with:
           scan: fixtures/programs/train_lstm.py

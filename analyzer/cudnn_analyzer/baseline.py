@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cudnn_analyzer.errors import ScanError
 from cudnn_analyzer.finding import Finding, Report
-from cudnn_analyzer.writing import replace_file
+from cudnn_catalog.files import replace_file
 
 FORMAT = 1
 
@@ -63,4 +63,4 @@ def write(report: Report, baseline: str) -> None:
 
     entries = sorted([*filter(is_kept, old.elements()), *(_entry(found, baseline) for found in report.findings)])
     stored = {"format": FORMAT, "findings": [entry._asdict() for entry in entries]}
-    replace_file(baseline, json.dumps(stored, indent=1).encode() + b"\n")
+    replace_file(Path(baseline).resolve(), json.dumps(stored, indent=1).encode() + b"\n")

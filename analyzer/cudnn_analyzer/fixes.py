@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cudnn_analyzer.finding import Finding, Fix
 from cudnn_analyzer.source import Source, codec
-from cudnn_analyzer.writing import replace_file
+from cudnn_catalog.files import replace_file
 
 
 class Rewrite(NamedTuple):
@@ -29,7 +29,7 @@ class Rewrite(NamedTuple):
             raise OSError(errno.EACCES, "it is read-only")
         if Path(self.source.path).read_bytes() != self.source.data:
             raise OSError(errno.EBUSY, "it changed during the scan")
-        replace_file(self.source.path, self.data)
+        replace_file(Path(self.source.path).resolve(), self.data)
 
 
 def _rewrite(source: Source, fixes: set[Fix]) -> Rewrite:

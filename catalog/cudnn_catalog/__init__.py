@@ -1,6 +1,7 @@
 """What each cuDNN release declares, and what became of it."""
 
-from cudnn_catalog.catalog import Catalog, load, read_toml
+from cudnn_catalog.catalog import Catalog, load
+from cudnn_catalog.files import read_toml
 from cudnn_catalog.model import Member, Package, Port, Release, Symbol, Version
 
 __all__ = ["Catalog", "Member", "Package", "Port", "Release", "Symbol", "Version", "load", "read_toml"]

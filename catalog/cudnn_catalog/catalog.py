@@ -1,18 +1,13 @@
 """Load the generated facts and our judgements, and answer questions about them."""
 
 import json
-import sys
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from cudnn_catalog.files import read_toml
 from cudnn_catalog.model import GpuRange, Member, Package, Port, Release, Symbol, Version
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 _RELEASE_LISTS = ("headers", "libraries", "undeclared")
 _VERSION_PARTS = {"MAJOR": "CUDNN_MAJOR", "MINOR": "CUDNN_MINOR", "PATCH": "CUDNN_PATCHLEVEL"}
@@ -62,7 +57,7 @@ class Catalog:
 
     @cached_property
     def removed(self) -> dict[str, Symbol]:
-        """Every name that the newest release lacks."""
+        """Return every name that the newest release lacks."""
         return {name: symbol for name, symbol in self.symbols.items() if not symbol.exists_in(self.newest)}
 
     @cached_property
@@ -70,23 +65,23 @@ class Catalog:
         return sorted({header for release in self.releases for header in release.headers} - set(self.newest.headers))
 
     def removed_in(self, symbol: Symbol) -> Release:
-        """The first release without a removed name."""
+        """Return the first release without a removed name."""
         return next(release for release in self.releases if release.version > symbol.last)
 
     def port(self, name: str) -> Port:
         return next(port for port in self.ports if any(fnmatchcase(name, pattern) for pattern in port.names))
 
     def macro_replacement(self, macro: Symbol) -> str:
-        """The C for a removed macro: the whole library's version for a sub-library's, or else its last value."""
+        """Return the C for a removed macro: the whole library's version for a sub-library's, or else its last value."""
         return _VERSION_PARTS.get(macro.name.rpartition("_")[2], str(macro.value_in(self.latest(8))))
 
     def functions(self, *releases: Release) -> list[Symbol]:
-        """The functions that any of the releases has."""
+        """Return the functions that any of the releases has."""
         return [s for s in self.symbols.values() if s.kind == "function" and any(map(s.exists_in, releases))]
 
     @cached_property
     def legacy_functions(self) -> list[Symbol]:
-        """All that a cuDNN 7 or 8 program can call."""
+        """Return all that a cuDNN 7 or 8 program can call."""
         return self.functions(self.latest(7), self.latest(8))
 
     def enumerators(self, enum: str, release: Release) -> dict[str, int]:
@@ -98,15 +93,11 @@ class Catalog:
 
     @cached_property
     def status_on_8(self) -> dict[int, int]:
-        """Each status number of the newest release, as cuDNN 8 numbers it."""
+        """Map each status number of the newest release to cuDNN 8's number for it."""
         old, new = (self.enumerators("cudnnStatus_t", release) for release in (self.latest(8), self.newest))
         table = {new[name]: old[name] for name in old}
         table |= {new[name]: old[choice] for name, choice in self._status_choices.items()}
         return {value: table[value if value in table else value // 1000 * 1000] for value in sorted(new.values())}
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
 
 
 @cache

@@ -17,7 +17,7 @@ class Version(NamedTuple):
 
     @classmethod
     def from_number(cls, number: int) -> "Version":
-        """From ``CUDNN_VERSION``, which gave the minor one digit until cuDNN 9."""
+        """Decode a value of ``CUDNN_VERSION``, which gave the minor one digit until cuDNN 9."""
         major, rest = divmod(number, 10000 if number >= 90000 else 1000)
         return cls(major, *divmod(rest, 100))
 
@@ -33,7 +33,7 @@ class Version(NamedTuple):
 class Release:
     version: Version
     number: int
-    """What ``CUDNN_VERSION`` expands to."""
+    """This is the value of ``CUDNN_VERSION``."""
     headers: tuple[str, ...]
     libraries: tuple[str, ...]
     undeclared: tuple[str, ...]

@@ -14,7 +14,7 @@ class Exit(IntEnum):
 
 
 def printable(text: str) -> str:
-    """A file name or a line of source with its control characters spelt out, so that it cannot drive the terminal."""
+    """Spell out the control characters in a file name or a line of source, so that it cannot drive the terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
@@ -33,7 +33,7 @@ def plural(count: int, noun: str) -> str:
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int], Callable[[], None]]]:
-    """Gives the function that starts a bar. Bars show only where standard error is a terminal."""
+    """Provide the function that starts a bar. Bars show only where standard error is a terminal."""
     if not sys.stderr.isatty():
         yield lambda _title, _total: lambda: None
         return

@@ -1,2 +1,5 @@
+"""The harness's exception."""
+
+
 class HarnessError(RuntimeError):
     """The comparison could not be made. The message names the cause."""

@@ -1,9 +1,9 @@
 """What one library computed for each case, and the file that holds it. docs/verify.md describes the format."""
 
 import hashlib
+import io
 import json
 import math
-import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass, field
@@ -13,23 +13,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cudnn_catalog.files import replace_file
 from cudnn_harness.errors import HarnessError
 
 FORMAT = 1
 Arrays = dict[str, NDArray[Any]]
+_MOST_SECONDS = 1e6
+# zipfile raises RuntimeError for an encrypted member, and its subclass NotImplementedError for an unknown compression.
+_READING_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, TypeError, ValueError)
 
 
 @dataclass
 class Result:
     fingerprint: str
-    """Of the case and its inputs. Results are comparable only if this is the same."""
+    """This is a hash of the case and its inputs. Two results are comparable only if it is the same."""
     arrays: Arrays = field(default_factory=dict)
     failure: str = ""
-    """Where a call failed: the status, by cuDNN 8's name for it, and the function. Or how the process ended."""
+    """If a call failed, this is cuDNN 8's name for the status and the function. After a crash it is the cause."""
     seconds: float = 0
     algorithm: str = ""
     noise: float | None = None
-    """The error between two runs."""
+    """This is the error between two runs on one library."""
 
     @property
     def is_unsupported(self) -> bool:
@@ -39,52 +43,91 @@ class Result:
 @dataclass
 class Recording:
     about: dict[str, Any]
-    """The library's version, the GPU and the driver."""
+    """This names the library's version, the GPU and the driver."""
     results: dict[str, Result]
 
 
 def fingerprint(case: object, inputs: Arrays) -> str:
-    """A case's settings count only where they differ from their defaults, so a new setting spoils no recording."""
+    """Hash a case and its inputs. Settings at their defaults are left out, so a new setting spoils no recording."""
     settings = {key: value for key, value in vars(case).items() if value != getattr(type(case), key, None)}
     contents = b"".join(inputs[name].tobytes() for name in sorted(inputs))
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode() + contents).hexdigest()[:16]
 
 
-def save(recording: Recording, path: Path, is_compressed: bool = True) -> None:
-    cases, data = {}, bytearray()
+def encode(recording: Recording, compression: int = zipfile.ZIP_STORED) -> bytes:
+    cases = {}
+    data = bytearray()
     for name, result in recording.results.items():
         arrays = {}
         for label, array in result.arrays.items():
             arrays[label] = {"dtype": array.dtype.str, "shape": array.shape, "offset": len(data)}
             data += array.tobytes()
         cases[name] = vars(result) | {"arrays": arrays}
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED if is_compressed else zipfile.ZIP_STORED) as archive:
-            archive.writestr("index.json", json.dumps({"format": FORMAT, "about": recording.about, "cases": cases}))
-            archive.writestr("arrays.bin", data)
-        draft.replace(path)
+    contents = io.BytesIO()
+    with zipfile.ZipFile(contents, "w", compression) as archive:
+        archive.writestr("index.json", json.dumps({"format": FORMAT, "about": recording.about, "cases": cases}))
+        archive.writestr("arrays.bin", data)
+    return contents.getvalue()
 
 
-def _array(data: bytes, entry: dict[str, Any]) -> NDArray[Any]:
-    return np.frombuffer(data, entry["dtype"], math.prod(entry["shape"]), entry["offset"]).reshape(entry["shape"])
+def save(recording: Recording, path: Path) -> None:
+    replace_file(path.resolve(), encode(recording, zipfile.ZIP_DEFLATED))
 
 
-def _result(data: bytes, case: dict[str, Any]) -> Result:
-    arrays = {name: _array(data, entry) for name, entry in case["arrays"].items()}
-    noise = None if case.get("noise") is None else float(case["noise"])
-    timing = float(case.get("seconds", 0)), str(case.get("algorithm", ""))
-    return Result(str(case["fingerprint"]), arrays, str(case["failure"]), *timing, noise)
+def _typed(table: Any, key: str, kind: type) -> Any:
+    if not isinstance(table, dict) or not isinstance(table.get(key), kind):
+        raise ValueError(f"{key} is missing, or is of the wrong type")
+    return table[key]
+
+
+def _number(value: Any, key: str, most: float) -> float:
+    # NaN fails both comparisons.
+    if type(value) not in (int, float) or not 0 <= value <= most:
+        raise ValueError(f"{key} is {value!r}, and must be a number from 0 to {most:g}")
+    return float(value)
+
+
+def _array(data: bytes, label: str, entry: Any) -> NDArray[Any]:
+    spelling = _typed(entry, "dtype", str)
+    shape = _typed(entry, "shape", list)
+    offset = entry.get("offset")
+    if spelling.lstrip("<>|=") not in "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8".split():
+        raise ValueError(f"the dtype of {label} is {spelling!r}, and must be a float or an integer such as '<f4'")
+    if not all(type(number) is int and number >= 0 for number in (*shape, offset)):
+        raise ValueError(f"the shape of {label} is {shape} at offset {offset}, which must all be whole numbers from 0")
+    count = math.prod(shape)
+    if offset + count * np.dtype(spelling).itemsize > len(data):
+        raise ValueError(f"the shape of {label} is {shape} at offset {offset}, which is past the end of arrays.bin")
+    return np.frombuffer(data, spelling, count, offset).reshape(shape)
+
+
+def _result(data: bytes, name: str, case: Any) -> Result:
+    try:
+        arrays = {label: _array(data, label, entry) for label, entry in _typed(case, "arrays", dict).items()}
+        noise = case.get("noise")
+        return Result(
+            fingerprint=_typed(case, "fingerprint", str),
+            arrays=arrays,
+            failure=_typed(case, "failure", str),
+            seconds=_number(case.get("seconds", 0), "seconds", _MOST_SECONDS),
+            algorithm=str(case.get("algorithm", "")),
+            noise=None if noise is None else _number(noise, "noise", math.inf),
+        )
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"in {name}, {error}") from error
 
 
 def load(path: Path) -> Recording:
     try:
         with zipfile.ZipFile(path) as archive:
             index = json.loads(archive.read("index.json"))
-            if index["format"] != FORMAT:
-                raise HarnessError(f"{path} has format {index['format']}, which needs a later cudnn-compat.")
-            data = archive.read("arrays.bin")
-        results = {name: _result(data, case) for name, case in index["cases"].items()}
-        return Recording(dict(index["about"]), results)
-    except (OSError, zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, AttributeError) as error:
+            version = _typed(index, "format", int)
+            data = archive.read("arrays.bin") if version == FORMAT else b""
+        if version != FORMAT:
+            raise ValueError(f"it has format {version}, which needs a later cudnn-compat")
+        about = _typed(index, "about", dict)
+        json.dumps(about, allow_nan=False)  # Reports repeat it as JSON, which has no NaN.
+        results = {name: _result(data, name, case) for name, case in _typed(index, "cases", dict).items()}
+    except (*_READING_ERRORS, KeyError) as error:
         raise HarnessError(f"cannot read the recording {path}: {error}") from error
+    return Recording(about, results)

@@ -6,7 +6,7 @@ and device memory is any array with the CUDA array interface. See docs/python.md
 
 from typing import Any
 
-from cudnn_shim.door import namespace
+from cudnn_shim.bindings import namespace
 from cudnn_shim.errors import CudnnError, CudnnNotFoundError, ShimError
 from cudnn_shim.replay import replay_counts, set_replay
 

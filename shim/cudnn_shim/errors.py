@@ -18,7 +18,7 @@ class CudnnError(RuntimeError):
     """A cuDNN call failed. Each status has a subclass: ``CUDNN_STATUS_BAD_PARAM`` raises ``BadParamError``."""
 
     status: ClassVar[int]
-    """The status, as cuDNN 8 numbers it."""
+    """The status has cuDNN 8's number."""
     status_name: ClassVar[str]
 
     def __init__(self, function: str, reason: str = "") -> None:

@@ -10,14 +10,16 @@ class ReplayCounts(NamedTuple):
     replays: int
     captures: int
     graphs: int
-    """Those that are kept now."""
+    """This many graphs are in the cache now."""
 
 
 def set_replay(is_on: bool) -> bool:
-    """For the whole process and every door. Returns whether it was on."""
+    """Turn replay on or off for the whole process, and return whether it was on."""
     return bool(core.load().ccompat_set_replay(bool(is_on)))
 
 
 def replay_counts() -> ReplayCounts:
-    core.load().ccompat_replay_counts(counts := (ctypes.c_uint64 * len(ReplayCounts._fields))())
+    """Return how many graphs this process has launched and captured, and how many it holds."""
+    counts = (ctypes.c_uint64 * len(ReplayCounts._fields))()
+    core.load().ccompat_replay_counts(counts)
     return ReplayCounts(*counts)

@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 
-from tests.support import cli
+from tests.support import cli, needs
 from tools.fetch_cudnn import SARIF_SCHEMA
 
 FILES = {
@@ -12,6 +12,7 @@ FILES = {
 }
 
 
+@needs(SARIF_SCHEMA)
 def test_sarif_fits_its_schema(tree):
     tree(FILES)
     log = json.loads(cli("scan", "--format", "sarif", "--show-deprecated", status=2).stdout)

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from cudnn_shim.prototypes import RawApi
+from cudnn_shim.bindings.prototypes import RawApi
 from tests.calls import devices, rows, runner
 
 parser = argparse.ArgumentParser(prog="python -m tests.calls", description="Run the table of odd and bad calls.")

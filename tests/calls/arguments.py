@@ -3,7 +3,7 @@
 import ctypes
 import math
 
-from cudnn_shim.prototypes import c_type
+from cudnn_shim.bindings.prototypes import c_type
 from tests.calls.scene import (
     BATCH_MAJOR,
     BFLOAT16,

@@ -1,6 +1,7 @@
 """Where the table's buffers live: on a GPU, or nowhere."""
 
 import ctypes
+import os
 
 import numpy as np
 
@@ -30,6 +31,18 @@ class NoDevice:
     def renew_handle(self):
         return self.handle
 
+    def take_cudnn_9_error(self):
+        """Return and clear cuDNN 9's own account of its last failure. Return None for a release that has none."""
+        try:
+            cudnn_9 = ctypes.CDLL("libcudnn.so.9", mode=os.RTLD_NOLOAD)
+        except OSError:
+            return None
+        if cudnn_9.cudnnGetVersion() < 90200:  # cuDNN 9.0 and 9.1 write no account of a failed RNN call.
+            return None
+        message = ctypes.create_string_buffer(4096)
+        cudnn_9.cudnnGetLastErrorString(message, ctypes.c_size_t(len(message)))
+        return message.value.decode(errors="replace")
+
     def reset(self, dtype):
         pass
 
@@ -55,6 +68,9 @@ class Gpu(NoDevice):
         assert self._api.cudnnCreate(ctypes.byref(handle)) == 0
         self.handle = handle.value
         return self.handle
+
+    def take_cudnn_9_error(self):
+        """With a GPU no failure is excused, so its cause does not matter."""
 
     def reset(self, dtype):
         element = np.dtype({DOUBLE: "f8", HALF: "f2"}.get(dtype, "f4"))

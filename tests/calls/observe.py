@@ -11,7 +11,7 @@ _GETTERS = (
     "cudnnGetRNNDescriptor_v6 cudnnGetRNNDescriptor_v8 cudnnGetRNNMatrixMathType cudnnGetRNNBiasMode "
     "cudnnGetRNNPaddingMode cudnnGetRNNProjectionLayers cudnnRNNGetClip cudnnRNNGetClip_v8 "
 ).split()
-DEVICE_FAILURES = (4, 8)  # INTERNAL_ERROR, EXECUTION_FAILED
+DEVICE_FAILURES = (4, 8)  # These are INTERNAL_ERROR and EXECUTION_FAILED.
 _UNTOUCHED_WORD = ctypes.c_size_t(UNTOUCHED).value
 
 
@@ -109,11 +109,15 @@ def observe(api, device, row):
         for earlier in _earlier_passes(row.function.name):
             if _call(scene, symbols[earlier], {})[0] in DEVICE_FAILURES:
                 scene.handle = device.renew_handle()
+    device.take_cudnn_9_error()
     status, values = _call(scene, row.function, row.changes)
+    cudnn_9_error = device.take_cudnn_9_error()
     if computes and status in DEVICE_FAILURES:
         device.renew_handle()
     scene.weights_at = values.get("w") or values.get("weightSpace") or 0
     seen = {"status": status}
+    if status in DEVICE_FAILURES and cudnn_9_error is not None:
+        seen["cudnn_9_error"] = cudnn_9_error
     if status == 0 and (outputs := _outputs(scene, row.function, values)):
         seen["outputs"] = outputs
     if effects := _effects(scene, row.function, values, status):

@@ -4,7 +4,7 @@ import ctypes
 import math
 from dataclasses import dataclass
 
-from cudnn_shim.prototypes import c_type
+from cudnn_shim.bindings.prototypes import c_type
 
 FLOAT, DOUBLE, HALF, INT8, INT32, BFLOAT16 = 0, 1, 2, 3, 4, 9
 RELU, TANH, LSTM, GRU = range(4)

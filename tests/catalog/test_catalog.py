@@ -1,12 +1,15 @@
 from collections import Counter
 
+import pytest
+
 import cudnn_catalog
-from tests.support import CUDNN_8, CUDNN_9S, library
+from tests.support import CUDNN_8, CUDNN_9S, RELEASES, each_release, library, needs
 from tools import generate_catalog, generate_reference
 
 CATALOG = cudnn_catalog.load()
 
 
+@needs(*RELEASES.values())
 def test_the_facts_are_what_the_real_headers_say():
     assert generate_catalog.render() == generate_catalog.TARGET.read_text(), "run python -m tools.generate_catalog"
 
@@ -23,10 +26,10 @@ def test_what_was_removed():
     assert len(CATALOG.removed) == 117
 
 
-def test_the_removed_functions_are_those_that_the_libraries_dropped():
+@pytest.mark.parametrize("root", each_release(CUDNN_9S))
+def test_the_removed_functions_are_those_that_the_libraries_dropped(root):
     old = generate_catalog.exported_functions(library(CUDNN_8))
-    for root in CUDNN_9S:
-        assert old - generate_catalog.exported_functions(library(root)) == old & set(CATALOG.removed)
+    assert old - generate_catalog.exported_functions(library(root)) == old & set(CATALOG.removed)
 
 
 def test_every_removed_name_has_a_port_and_every_port_a_name():

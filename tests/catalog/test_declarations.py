@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import cudnn_catalog
-from tests.support import NEWEST, RELEASES, ROOT, run
+from tests.support import NEWEST, RELEASES, ROOT, needs, run
 from tools.fetch_cudnn import CUDA_HEADERS
 
 CATALOG = cudnn_catalog.load()
@@ -50,7 +50,11 @@ def declared(release, keep):
     return [s for s in CATALOG.symbols.values() if s.exists_in(release) and s.kind not in ("macro", "tag") and keep(s)]
 
 
-@pytest.mark.parametrize("release", CATALOG.releases[1:], ids=lambda release: str(release.version))
+def each_of(releases):
+    return [pytest.param(r, marks=needs(RELEASES[str(r.version)]), id=str(r.version)) for r in releases]
+
+
+@pytest.mark.parametrize("release", each_of(CATALOG.releases[1:]))
 def test_the_core_declares_what_each_release_does(release, generated, tmp_path):
     def is_comparable(symbol):
         if symbol.kind == "enumerator":  # the core has the newest value of the few that change
@@ -63,9 +67,9 @@ def test_the_core_declares_what_each_release_does(release, generated, tmp_path):
     assert describe(tmp_path, symbols, '#include "api.h"', generated, function="compat::Cudnn9::{}") == real
 
 
-@pytest.mark.parametrize("major", [7, 8])
-def test_the_overlay_declares_what_was_removed(major, generated, tmp_path):
-    release = CATALOG.latest(major)
+@pytest.mark.parametrize("release", each_of([CATALOG.latest(7), CATALOG.latest(8)]))
+def test_the_overlay_declares_what_was_removed(release, generated, tmp_path):
+    major = release.version.major
     symbols = declared(
         release, lambda s: s.name in CATALOG.removed and not (major == 7 and RETYPED_IN_8.search(s.name))
     )

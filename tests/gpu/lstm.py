@@ -1,4 +1,4 @@
-"""A small LSTM through the Python door."""
+"""A small LSTM through the Python bindings."""
 
 import cupy
 import numpy as np

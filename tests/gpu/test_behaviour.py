@@ -207,8 +207,8 @@ def test_an_engines_notes_are_those_that_cudnn_8_knows(handle):
     owner = "HANDLE", ctypes.c_void_p, handle
     graph = finalized("OPERATIONGRAPH", OPERATIONGRAPH_OPS=part(operation), OPERATIONGRAPH_HANDLE=owner)
 
-    from cudnn_shim.locate import find_cudnn
-    from cudnn_shim.prototypes import RawApi
+    from cudnn_shim.bindings.prototypes import RawApi
+    from cudnn_shim.environment.locate import find_cudnn
 
     direct, hidden = RawApi(ctypes.CDLL(str(find_cudnn().library))), set()
     query = cudnn.CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, cudnn.CUDNN_TYPE_NUMERICAL_NOTE, 16

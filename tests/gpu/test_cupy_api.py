@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cudnn_harness.rnn import layouts
-from cudnn_harness.rnn.case import Case
-from cudnn_harness.rnn.data import inputs_for
-from cudnn_harness.rnn.reference import reference
+from cudnn_harness.operations.rnn import layouts
+from cudnn_harness.operations.rnn.case import Case
+from cudnn_harness.operations.rnn.data import inputs_for
+from cudnn_harness.operations.rnn.reference import reference
 
 pytestmark = pytest.mark.gpu
 

@@ -4,15 +4,15 @@ from collections import Counter
 
 import pytest
 
-from cudnn_harness import trace
-from cudnn_harness.cases import grid, select
-from tests.calls import judge
+from cudnn_harness.operations import trace
+from cudnn_harness.operations.cases import grid, select
+from tests.calls import answers
 from tests.support import FIXTURES, ROOT, cli, python, run
 
 pytestmark = pytest.mark.gpu
 
 
-def test_the_grid_agrees_with_every_judge():
+def test_the_grid_agrees_with_everything_it_is_checked_against():
     report = json.loads(cli("verify", "--cases", "rnn", "--replay", "--format", "json").stdout)
     agreeing = Counter(row["judge"] for row in report["comparisons"] if row["verdict"] != "not compared")
     assert len(agreeing) == 5  # cuDNN 8, cuDNN 9, the shim without replay, the reference and the repeat
@@ -26,8 +26,10 @@ def test_a_trace_gives_back_the_cases_that_made_it(tmp_path):
     ]  # fmt: skip
     program = """
         import sys, cupy
-        from cudnn_harness import cases, device, library
-        from cudnn_shim import core, prototypes
+        from cudnn_harness.operations import cases
+        from cudnn_harness.operations.common import device, library
+        from cudnn_shim import core
+        from cudnn_shim.bindings import prototypes
         shim = library.Library(prototypes.RawApi(core.load(), core.PREFIX))
         shim.handle = shim.call("cudnnCreate", "handle")
         for case in cases.select(cases.grid(), sys.argv[1:]):
@@ -43,6 +45,6 @@ def test_a_trace_gives_back_the_cases_that_made_it(tmp_path):
 
 def test_odd_and_bad_calls_get_cudnn_8s_answers(tmp_path, drop_in):
     run(sys.executable, "-m", "tests.calls", drop_in / "libcudnn.so.8", tmp_path / "seen.json", cwd=ROOT)
-    recorded, seen = judge.load(FIXTURES / "recordings" / "calls-8.9.7.json"), judge.load(tmp_path / "seen.json")
+    recorded, seen = answers.load(FIXTURES / "recordings" / "calls-8.9.7.json"), answers.load(tmp_path / "seen.json")
     assert list(seen) == list(recorded)
-    assert judge.disagreements(recorded, seen) == []
+    assert answers.disagreements(recorded, seen) == []

@@ -1,4 +1,4 @@
-"""The legacy programs in fixtures/ train, unedited, through each door."""
+"""The legacy programs in fixtures/ train, unedited, through the overlay, the drop-in and the bindings."""
 
 import json
 import re

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import cudnn_shim as cudnn
-from cudnn_harness.device import Device
-from cudnn_harness.library import Library, int_array
-from cudnn_harness.rnn.case import Case
-from cudnn_harness.rnn.data import inputs_for
-from cudnn_harness.rnn.legacy import LegacyDriver
+from cudnn_harness.operations.common.device import Device
+from cudnn_harness.operations.common.library import Library, int_array
+from cudnn_harness.operations.rnn.case import Case
+from cudnn_harness.operations.rnn.data import inputs_for
+from cudnn_harness.operations.rnn.legacy import LegacyDriver
 from cudnn_shim import core
-from cudnn_shim.prototypes import RawApi
+from cudnn_shim.bindings.prototypes import RawApi
 from tests.support import ROOT, cli, run
 
 pytestmark = pytest.mark.gpu
@@ -79,7 +79,16 @@ def test_a_graph_with_a_memset_at_every_step(cupy):
 def test_memsets_that_become_kernels_write_the_same_bytes_in_the_same_order(tmp_path):
     native = ROOT / "shim" / "native"
     sources = [native / name for name in ("replay/memset_nodes.cpp", "replay/driver.cpp", "platform/linux.cpp")]
-    run("nvcc", "-std=c++17", f"-I{native}", Path(__file__).with_name("memset_nodes.cpp"), *sources, "-ldl", "-o", tmp_path / "memsets")
+    run(
+        "nvcc",
+        "-std=c++17",
+        f"-I{native}",
+        Path(__file__).with_name("memset_nodes.cpp"),
+        *sources,
+        "-ldl",
+        "-o",
+        tmp_path / "memsets",
+    )
     assert run(tmp_path / "memsets").stdout == "9 memsets became 3, with the same bytes\n"
     uncompiled = run(tmp_path / "memsets", env={"CUDA_DISABLE_PTX_JIT": 1, "CUDA_CACHE_DISABLE": 1})
     assert uncompiled.stdout == "9 memsets became 9, with the same bytes\n"

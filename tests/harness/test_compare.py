@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 
 from cudnn_harness import recording
-from cudnn_harness.compare import Comparison, Verdict, compare
+from cudnn_harness.comparing.compare import Verdict, compare
 from cudnn_harness.errors import HarnessError
 from cudnn_harness.recording import Recording, Result
-from cudnn_harness.report import Match
-from cudnn_harness.subjects import bundled_recording
+from cudnn_harness.running.subjects import bundled_recording
 from tests.support import cli
 
 ONES = np.ones(4, "f4")
@@ -38,10 +37,6 @@ def result(y=ONES, **more):
 )
 def test_verdicts(actual, expected, limit, verdict):
     assert compare(actual, expected, limit).verdict is verdict
-
-
-def test_comparing_nothing_does_not_pass():
-    assert not Match("shim", "judge", {"case": Comparison(Verdict.NOT_COMPARED)}).passed
 
 
 def test_a_recording_comes_back_whole(tmp_path):

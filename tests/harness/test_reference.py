@@ -5,15 +5,16 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from cudnn_harness import cases, recording
-from cudnn_harness.compare import Verdict
-from cudnn_harness.judges import against_reference
+from cudnn_harness import recording
+from cudnn_harness.comparing.checks import against_reference
+from cudnn_harness.comparing.compare import Verdict
+from cudnn_harness.operations import cases
+from cudnn_harness.operations.rnn import layouts
+from cudnn_harness.operations.rnn.data import inputs_for
+from cudnn_harness.operations.rnn.grid import grid
+from cudnn_harness.operations.rnn.reference import Network
 from cudnn_harness.recording import Result
-from cudnn_harness.rnn import layouts
-from cudnn_harness.rnn.data import inputs_for
-from cudnn_harness.rnn.grid import grid
-from cudnn_harness.rnn.reference import Network
-from cudnn_harness.subjects import bundled_recording
+from cudnn_harness.running.subjects import bundled_recording
 
 CASES = {case.name: case for case in grid()}
 

@@ -1,4 +1,4 @@
-"""Two recordings compare with no GPU, so the judges and the reports are tested on edited copies of a real one."""
+"""Two recordings compare with no GPU, so the checks and the reports are tested on edited copies of a real one."""
 
 import json
 from dataclasses import replace
@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from cudnn_harness import recording
-from cudnn_harness.subjects import bundled_recording
+from cudnn_harness.running.subjects import bundled_recording
 from tests.support import cli
 
 POOLING = "pooling/average/float/padded"
@@ -32,7 +32,7 @@ def verdicts(output):
     return [row["verdict"] for row in rows if "9.19" in row["subject"]]
 
 
-def test_float_rounded_to_half_fails_both_judges(verify):
+def test_float_rounded_to_half_fails_against_the_version_and_the_reference(verify):
     arrays = REAL.results[CONVOLUTION].arrays
     rounded = arrays | {"y": arrays["y"].astype("f2").astype("f4")}
     assert verdicts(verify(CONVOLUTION, "--format=json", status=0)) == ["identical", "within tolerance", "identical"]

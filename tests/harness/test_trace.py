@@ -2,11 +2,11 @@ import codecs
 
 import pytest
 
-from cudnn_harness import trace
 from cudnn_harness.errors import HarnessError
+from cudnn_harness.operations import trace
 from tests.support import FIXTURES, NEWEST, cli, library
 
-STORED = FIXTURES / "recordings" / "trace-format-1.jsonl"
+STORED = FIXTURES / "formats" / "trace-format-1.jsonl"
 
 
 def test_a_stored_trace_gives_one_case_for_each_distinct_call(tmp_path):

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.support import CUDNN_8, CUDNN_9S, cli, library, run
+from tests.support import CUDNN_8, NEWEST, OLDEST, cli, library, needs, run
 
 FAULTY = """
 #include <stdlib.h>
@@ -37,11 +37,10 @@ def test_a_crash_a_hang_and_a_leak_each_cost_their_own_case(tmp_path):
     ]
 
 
+@needs(OLDEST)
 def test_each_library_runs_as_itself_whatever_the_search_path():
-    options = [f"--cudnn={root}" for root in (CUDNN_8, CUDNN_9S[0])]
-    done = cli(
-        "verify", "--cases=life-cycle/rnn", *options, "--format=json", env={"LD_LIBRARY_PATH": CUDNN_9S[-1] / "lib"}
-    )
+    options = [f"--cudnn={root}" for root in (CUDNN_8, OLDEST)]
+    done = cli("verify", "--cases=life-cycle/rnn", *options, "--format=json", env={"LD_LIBRARY_PATH": NEWEST / "lib"})
     names = [subject["name"] for subject in json.loads(done.stdout)["subjects"]]
     assert names == ["cuDNN 8.9.7", "cuDNN 9.0.0", "shim on cuDNN 9.0.0"]
 

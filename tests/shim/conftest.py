@@ -1,12 +1,12 @@
 import pytest
 
 from cudnn_shim import core
-from cudnn_shim.prototypes import RawApi
-from tests.support import CUDNN_9S, NEWEST, cli, library, version_of
+from cudnn_shim.bindings.prototypes import RawApi
+from tests.support import CUDNN_9S, NEWEST, cli, each_release, library
 from tools.fetch_cudnn import CUDA_HEADERS
 
 
-@pytest.fixture(params=CUDNN_9S, ids=version_of)
+@pytest.fixture(params=each_release(CUDNN_9S))
 def on_each_9(request):
     """The environment that chooses each real cuDNN 9 in turn."""
     return {"CUDNN_COMPAT_LIBRARY": library(request.param), "CUDA_HOME": CUDA_HEADERS.parent}

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.calls import judge, rows
+from tests.calls import answers, rows
 from tests.support import CUDNN_8, FIXTURES, RELEASES, ROOT, library, run
 
 # cuDNN 8 leaves parts of its descriptors uninitialised. This makes them zeros.
@@ -13,13 +13,13 @@ ZEROED_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.pertu
 
 @pytest.fixture(scope="module")
 def recorded():
-    return judge.load(FIXTURES / "recordings" / "calls-8.9.7.json")
+    return answers.load(FIXTURES / "recordings" / "calls-8.9.7.json")
 
 
-def host_answers(recorded, dispatcher, folder, env):
-    run(sys.executable, "-m", "tests.calls", dispatcher, folder / "seen.json", "--no-gpu", env=env, cwd=ROOT)
-    seen = judge.load(folder / "seen.json")
-    return {name: answer for name, answer in seen.items() if not judge.needs_gpu(name, recorded[name], answer)}
+def host_answers(recorded, dispatcher, folder, env, *options):
+    run(sys.executable, "-m", "tests.calls", dispatcher, folder / "seen.json", "--no-gpu", *options, env=env, cwd=ROOT)
+    seen = answers.load(folder / "seen.json")
+    return {name: answer for name, answer in seen.items() if not answers.needs_gpu(name, recorded[name], answer)}
 
 
 def test_every_row_is_recorded(recorded):
@@ -29,10 +29,10 @@ def test_every_row_is_recorded(recorded):
 def test_the_shim_answers_as_cudnn_8_did(recorded, drop_in, on_each_9, tmp_path):
     seen = host_answers(recorded, drop_in / "libcudnn.so.8", tmp_path, on_each_9)
     assert len(seen) > 3000
-    if on_each_9["CUDNN_COMPAT_LIBRARY"].is_relative_to(RELEASES["9.1.0"]):  # it refuses to describe an empty sequence
+    if on_each_9["CUDNN_COMPAT_LIBRARY"].is_relative_to(RELEASES["9.1.0"]):  # It refuses an empty sequence.
         empty = [name for name in seen if name.endswith("padded, empty sequence") and seen[name] != recorded[name]]
         assert {seen.pop(name)["status"] for name in empty} == {3}
-    assert judge.disagreements(recorded, seen) == []
+    assert answers.disagreements(recorded, seen) == []
 
 
 def test_real_cudnn_8_still_answers_as_recorded(recorded, tmp_path):
@@ -40,11 +40,20 @@ def test_real_cudnn_8_still_answers_as_recorded(recorded, tmp_path):
     # Without a device, a call that would fault on one gets no further than any other.
     seen = {name: answer for name, answer in seen.items() if recorded[name]["status"] != "crash"}
     assert len(seen) > 3000
-    assert judge.disagreements(recorded, seen) == []
+    assert answers.disagreements(recorded, seen) == []
 
 
-def test_the_judge_can_fail(recorded):
+def test_a_wrong_answer_is_a_disagreement(recorded):
     name = "cudnnRNNForwardTraining: valid"
     right = recorded[name]
     for wrong in ({"status": 3}, {"status": "crash"}, right | {"sums": [1.01 * value for value in right["sums"]]}):
-        assert judge.disagreements(recorded, {name: wrong})
+        assert answers.disagreements(recorded, {name: wrong})
+
+
+@pytest.mark.parametrize("function", ["cudnnRNNForwardInference", "cudnnGetRNNWorkspaceSize"])
+def test_a_wrong_internal_error_is_not_blamed_on_the_missing_gpu(recorded, drop_in, on_newest, tmp_path, function):
+    (tmp_path / "faulty.c").write_text(f"int {function}() {{ return 4; }}")
+    linking = "-Wl,--no-as-needed", f"-Wl,-rpath={drop_in}", drop_in / "libcudnn.so.8"
+    run("gcc", "-shared", "-fPIC", tmp_path / "faulty.c", "-o", tmp_path / "faulty.so", *linking)
+    seen = host_answers(recorded, tmp_path / "faulty.so", tmp_path, on_newest, f"--match=^{function}: valid$")
+    assert len(answers.disagreements(recorded, seen)) == 1

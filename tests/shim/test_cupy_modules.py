@@ -6,8 +6,10 @@ import zipfile
 
 import pytest
 
-from tests.support import python
+from tests.support import needs, python
 from tools.fetch_cudnn import CUPY_14, PROGRAMS
+
+pytestmark = needs(CUPY_14, PROGRAMS)
 
 
 @pytest.fixture

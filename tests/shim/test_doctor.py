@@ -3,11 +3,10 @@ import shutil
 
 import pytest
 
-from cudnn_shim import locate
-from tests.support import CUDNN_8, CUDNN_9S, NEWEST, cli, library, run
+from cudnn_shim.environment import locate
+from tests.support import CUDNN_8, NEWEST, OLDEST, cli, library, needs, run
 from tools.fetch_cudnn import CUDA_HEADERS, PROGRAMS
 
-OLDEST = CUDNN_9S[0]
 BARE = dict.fromkeys(["CUDNN_COMPAT_LIBRARY", "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "CONDA_PREFIX"])
 WHEEL_OF_9 = {"PYTHONPATH": NEWEST.parents[1]}
 RUN = "cudnn-compat run -- COMMAND"
@@ -47,6 +46,7 @@ def linked_copy(root, folder):
     return folder
 
 
+@needs(PROGRAMS)
 def test_the_wheels_that_people_ask_about():
     report = doctor(PROGRAMS, env=WHEEL_OF_9)
     needs = {need["path"].rpartition("/")[2].split(".")[0].split("-")[0]: need for need in report["needs"]}
@@ -103,6 +103,7 @@ def test_a_symlink_from_8_onto_9(build, tmp_path):
     assert found == {"symlink": f"rm {folder}/libcudnn.so.8 && {RUN}", "needs-8": RUN}
 
 
+@needs(OLDEST)
 def test_partial_and_mixed_installs(build, tmp_path):
     folder = linked_copy(NEWEST, tmp_path / "lib")
     (folder / "libcudnn_ops.so.9").unlink()
@@ -113,6 +114,7 @@ def test_partial_and_mixed_installs(build, tmp_path):
     assert list(cures(doctor(program, env={"LD_LIBRARY_PATH": OLDEST / "lib"}))) == ["mixed-install"]
 
 
+@needs(OLDEST)
 @pytest.mark.parametrize(
     ("capability", "root", "expected"),
     [
@@ -128,6 +130,7 @@ def test_a_gpu_that_the_cudnn_does_not_run_on(tmp_path, capability, root, expect
     assert cures(doctor(root, env={"PATH": tmp_path}, status=int(bool(expected)))) == expected
 
 
+@needs(PROGRAMS)
 def test_a_truncated_or_foreign_file_gets_a_line(build, tmp_path):
     whole, wheel = build(CUDNN_8).read_bytes(), next(PROGRAMS.glob("ctranslate2*")).read_bytes()
     files = {

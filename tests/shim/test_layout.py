@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cudnn_shim.door import raw
-from cudnn_shim.prototypes import RawApi
+from cudnn_shim.bindings import raw
+from cudnn_shim.bindings.prototypes import RawApi
 from tests.calls.devices import NoDevice
 from tests.calls.observe import call_named, filter_shape
 from tests.calls.scene import DOUBLE, FLOAT, HALF, LSTM, Scene, Setup

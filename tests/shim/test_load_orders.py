@@ -8,10 +8,10 @@ from itertools import permutations
 import pytest
 
 import cudnn_catalog
-from tests.support import CUDNN_8, CUDNN_9S, NEWEST, cli, library, python, run
+from tests.support import CUDNN_8, NEWEST, OLDEST, cli, library, needs, python, run
 from tools.fetch_cudnn import CUDA_HEADERS, PROGRAMS
 
-OLDEST = CUDNN_9S[0]
+pytestmark = needs(OLDEST, PROGRAMS)
 BARE = dict.fromkeys(["CUDNN_COMPAT_LIBRARY", "LD_LIBRARY_PATH", "LD_PRELOAD"])
 USER = r"""
 #include <cudnn.h>
@@ -66,10 +66,10 @@ def expected(order):
 
 @pytest.mark.parametrize("scope", ["RTLD_LOCAL", "RTLD_GLOBAL"])
 @pytest.mark.parametrize("order", list(permutations(["linked", "carried", "nine"])), ids="-".join)
-@pytest.mark.parametrize("door", ["run", "import"])
-def test_each_user_sees_its_own_version(users, door, order, scope):
+@pytest.mark.parametrize("entry", ["run", "import"])
+def test_each_user_sees_its_own_version(users, entry, order, scope):
     env, arguments = BARE | {"PYTHONPATH": NEWEST.parents[1]}, (scope, *(users[name] for name in order))
-    if door == "run":
+    if entry == "run":
         done = cli("run", "--", sys.executable, "-c", HOST, *arguments, env=env)
     else:
         done = python("import cudnn_shim.auto" + HOST, *arguments, env=env)

@@ -4,12 +4,11 @@ import shutil
 
 import pytest
 
-from cudnn_shim import locate
+from cudnn_shim.environment import locate
 from cudnn_shim.errors import CudnnNotFoundError
-from tests.support import CUDNN_8, CUDNN_9S, NEWEST, cli, library, python
+from tests.support import CUDNN_8, NEWEST, OLDEST, cli, library, needs, python
 from tools.fetch_cudnn import CUDA_HEADERS
 
-OLDEST = CUDNN_9S[0]
 BARE = dict.fromkeys(["CUDNN_COMPAT_LIBRARY", "LD_LIBRARY_PATH", "CONDA_PREFIX"])
 # Prints a status, and the folders of the cuDNN 9 libraries that are loaded. The arguments are loaded in order.
 PROBE = """
@@ -31,12 +30,13 @@ def lone(drop_in, tmp_path):
 @pytest.fixture
 def no_system_cudnn():
     try:
-        found = python("from cudnn_shim.locate import find_cudnn; print(find_cudnn().library)", env=BARE)
+        found = python("from cudnn_shim.environment.locate import find_cudnn; print(find_cudnn().library)", env=BARE)
     except AssertionError:
         return
     pytest.skip(f"this machine has {found.stdout}")
 
 
+@needs(OLDEST)
 def test_the_variable_wins_and_installs_never_mix(lone):
     env = {"CUDNN_COMPAT_LIBRARY": library(OLDEST), "LD_LIBRARY_PATH": NEWEST / "lib"}
     assert python(PROBE, lone, env=env).stdout == f"0 {OLDEST / 'lib'}\n"
@@ -47,16 +47,19 @@ def test_a_symlink_from_another_folder_works(lone, tmp_path):
     assert python(PROBE, lone, env={"CUDNN_COMPAT_LIBRARY": tmp_path / "link.so"}).stdout == f"0 {NEWEST / 'lib'}\n"
 
 
+@needs(OLDEST)
 def test_the_one_already_loaded_beats_the_installs_fallback(lone):
     lone.with_name("cudnn9.path").write_text(f"{library(NEWEST)}\n")
     assert python(PROBE, library(OLDEST), lone, env=BARE).stdout == f"0 {OLDEST / 'lib'}\n"
 
 
+@needs(OLDEST)
 def test_a_fallback_that_has_gone_gives_way_to_the_loader(lone):
     lone.with_name("cudnn9.path").write_text("/gone/libcudnn.so.9\n")
     assert python(PROBE, lone, env=BARE | {"LD_LIBRARY_PATH": OLDEST / "lib"}).stdout == f"0 {OLDEST / 'lib'}\n"
 
 
+@needs(OLDEST)
 def test_the_variable_cannot_overrule_one_already_loaded(lone):
     done = python(PROBE, library(OLDEST), lone, env={"CUDNN_COMPAT_LIBRARY": library(NEWEST)})
     assert done.stdout.startswith("1 ")
@@ -71,6 +74,7 @@ def test_a_library_that_is_not_cudnn_9_is_named(lone):
         assert "is not cuDNN 9" in cli("flags", env=env, status=2).stderr
 
 
+@needs(OLDEST)
 @pytest.mark.parametrize("missing", ["adv", "graph"])
 def test_a_partial_install_gives_a_status_where_cudnn_would_abort(lone, tmp_path, missing):
     shutil.copy(library(OLDEST), tmp_path)
@@ -81,7 +85,7 @@ def test_a_partial_install_gives_a_status_where_cudnn_would_abort(lone, tmp_path
     assert f"libcudnn_{missing}.so.9" in done.stderr
 
 
-def test_with_none_every_door_says_where_it_looked_and_what_to_install(no_system_cudnn, lone, tmp_path):
+def test_with_none_every_entry_point_says_where_it_looked_and_what_to_install(no_system_cudnn, lone, tmp_path):
     native = python(PROBE, lone, env=BARE)
     assert native.stdout == "1\n"
     messages = [
@@ -95,6 +99,7 @@ def test_with_none_every_door_says_where_it_looked_and_what_to_install(no_system
         assert "pip install nvidia-cudnn-cu12" in message
 
 
+@needs(OLDEST)
 def test_python_finds_a_wheel_before_the_loaders_path():
     code = "import cudnn_shim; cudnn_shim.cudnnCreateRNNDescriptor(); print(open('/proc/self/maps').read())"
     maps = python(code, env=BARE | {"PYTHONPATH": OLDEST.parents[1], "LD_LIBRARY_PATH": NEWEST / "lib"}).stdout
@@ -102,6 +107,7 @@ def test_python_finds_a_wheel_before_the_loaders_path():
     assert str(NEWEST) not in maps
 
 
+@needs(OLDEST)
 def test_conda_is_searched(no_system_cudnn):
     assert (
         f"-I{OLDEST / 'include'}" in cli("flags", "--libs", "--cflags", env=with_cuda({"CONDA_PREFIX": OLDEST})).stdout

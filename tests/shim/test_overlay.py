@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import cudnn_catalog
-from tests.support import CUDNN_8, FIXTURES, RELEASES, cli, library, run
+from tests.support import CUDNN_8, FIXTURES, RELEASES, cli, each_release, library, run
 from tools.fetch_cudnn import CUDA_HEADERS
 
 CATALOG = cudnn_catalog.load()
@@ -48,10 +48,10 @@ def test_every_removed_name_and_header_builds_and_links(tmp_path, on_each_9, com
     assert run(tmp_path / "old", env=bare).stdout == "117 2000 1"  # cuDNN 9's status and version
 
 
-@pytest.mark.parametrize("version", [version for version in RELEASES if version.startswith("9.")])
-def test_the_legacy_program_needs_the_overlay_and_builds_with_it(version, drop_in):
+@pytest.mark.parametrize("root", each_release(root for version, root in RELEASES.items() if version.startswith("9.")))
+def test_the_legacy_program_needs_the_overlay_and_builds_with_it(root, drop_in):
     check = "g++", "-fsyntax-only", FIXTURES / "programs" / "train_lstm.cpp"
-    headers = f"-I{RELEASES[version] / 'include'}", f"-I{CUDA_HEADERS}"
+    headers = f"-I{root / 'include'}", f"-I{CUDA_HEADERS}"
     assert "cudnnSetRNNDescriptor_v6" in run(*check, *headers, status=1).stderr
     run(*check, f"-I{drop_in.parent / 'include'}", *headers)
 

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from cudnn_shim import core, drop_in
-from tests.support import CUDNN_8, CUDNN_9S, cli, library, run
+from cudnn_shim import core
+from cudnn_shim.environment import drop_in
+from tests.support import CUDNN_8, NEWEST, OLDEST, cli, library, needs, run
 from tools.fetch_cudnn import CUDA_HEADERS
 
 
@@ -58,17 +59,15 @@ def test_the_users_own_paths_and_preloads_stay(on_newest):
     assert (preload.split(":")[0], path) == ("libm.so.6", "/mine")
 
 
+@needs(OLDEST)
 def test_a_program_gets_the_cudnn_9_of_its_own_environment(tmp_path):
     site = tmp_path / "lib" / "python3.9" / "site-packages"
     site.mkdir(parents=True)
-    (site / "nvidia").symlink_to(CUDNN_9S[0].parent)
+    (site / "nvidia").symlink_to(OLDEST.parent)
     (tmp_path / "bin").mkdir()
     shutil.copy(shutil.which("printenv"), tmp_path / "bin")
-    env = {"CUDNN_COMPAT_LIBRARY": None, "PYTHONPATH": CUDNN_9S[-1].parents[1]}
-    assert (
-        cli("run", tmp_path / "bin" / "printenv", "CUDNN_COMPAT_FALLBACK", env=env).stdout
-        == f"{library(CUDNN_9S[0])}\n"
-    )
+    env = {"CUDNN_COMPAT_LIBRARY": None, "PYTHONPATH": NEWEST.parents[1]}
+    assert cli("run", tmp_path / "bin" / "printenv", "CUDNN_COMPAT_FALLBACK", env=env).stdout == f"{library(OLDEST)}\n"
 
 
 def test_a_space_in_the_packages_path(program, tmp_path, monkeypatch, on_newest):

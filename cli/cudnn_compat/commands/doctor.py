@@ -10,8 +10,8 @@ from rich.text import Text
 
 import cudnn_catalog
 from cudnn_compat.terminal import Exit, fail, plural, printable, progress_bars
-from cudnn_shim.doctor.diagnose import diagnose
-from cudnn_shim.doctor.model import Diagnosis, Need
+from cudnn_shim.environment.doctor.diagnose import diagnose
+from cudnn_shim.environment.doctor.model import Diagnosis, Need
 from cudnn_shim.errors import ShimError
 
 
@@ -52,17 +52,17 @@ def _print_json(diagnosis: Diagnosis) -> None:
 
 
 def _describe(need: Need) -> str:
-    imports = f"; {plural(len(need.binary.imports), 'import')}, {len(_removed_imports(need))} removed in 9"
-    return f"{need.who}: cuDNN {need.major}, {need.how} as {need.library}" + imports * (
-        need.major < 9 and bool(need.binary.imports)
-    )
+    line = f"{need.who}: cuDNN {need.major}, {need.how} as {need.library}"
+    if need.major < 9 and need.binary.imports:
+        line += f"; {plural(len(need.binary.imports), 'import')}, {len(_removed_imports(need))} removed in 9"
+    return line
 
 
 def _print_text(diagnosis: Diagnosis) -> None:
     console = Console(soft_wrap=True)
     sections = {
         "Needs": list(map(_describe, diagnosis.needs)) or ["no binary here asks for cuDNN"],
-        "Installed": [str(i) + " (on the loader's path)" * i.is_on_loader_path for i in diagnosis.installations]
+        "Installed": [f"{i} (on the loader's path)" if i.is_on_loader_path else str(i) for i in diagnosis.installations]
         or ["no cuDNN"],
         "GPUs": [f"{gpu.name}, compute capability {gpu.capability}" for gpu in diagnosis.gpus],
         "Could not read": [f"{path}: {reason}" for path, reason in diagnosis.unreadable.items()],
@@ -71,12 +71,13 @@ def _print_text(diagnosis: Diagnosis) -> None:
         if lines:
             console.print(Text.assemble((heading, "bold"), *(f"\n  {printable(line)}" for line in lines), "\n"))
     for problem in diagnosis.problems:
-        message, cure = printable(problem.message), printable(problem.cure)
+        message = printable(problem.message)
+        cure = printable(problem.cure)
         console.print(
             Text.assemble((problem.kind, "bold red"), f": {message}.\n  ", ("cure", "bold cyan"), f": {cure}\n")
         )
     verdict = plural(len(diagnosis.problems), "problem") if diagnosis.problems else "No problems"
-    console.print(Text(verdict + " in what could be read" * bool(diagnosis.unreadable) + "."))
+    console.print(Text(f"{verdict} in what could be read." if diagnosis.unreadable else f"{verdict}."))
 
 
 def run(options: argparse.Namespace) -> Exit:

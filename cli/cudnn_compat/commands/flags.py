@@ -4,10 +4,10 @@ import argparse
 import shlex
 
 from cudnn_compat.terminal import Exit, fail, note
+from cudnn_shim.build.flags import compile_flags, link_flags
 from cudnn_shim.core import native_folder
+from cudnn_shim.environment.locate import find_cudnn
 from cudnn_shim.errors import ShimError
-from cudnn_shim.flags import compile_flags, link_flags
-from cudnn_shim.locate import find_cudnn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

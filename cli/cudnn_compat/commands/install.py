@@ -6,10 +6,10 @@ import shlex
 from pathlib import Path
 
 from cudnn_compat.terminal import Exit, fail, note, printable
+from cudnn_shim.build.install import install
 from cudnn_shim.core import native_folder
+from cudnn_shim.environment.locate import VARIABLE, Install, find_cudnn
 from cudnn_shim.errors import CudnnNotFoundError, ShimError
-from cudnn_shim.install import install
-from cudnn_shim.locate import VARIABLE, Install, find_cudnn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def _cudnn_if_any() -> Install | None:
 def run(options: argparse.Namespace) -> Exit:
     folder = options.folder.absolute()
     try:
-        native_folder()  # says so first if the shim does not run on this system
+        native_folder()  # This fails first if the shim does not run on this system.
         cudnn = _cudnn_if_any()
         if obstacle := install(folder, cudnn):
             note(f"{obstacle}\nBinaries will run. For CMake and pkg-config, install again once that is mended.")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from cudnn_compat.terminal import Exit, fail
-from cudnn_shim import drop_in
+from cudnn_shim.environment import drop_in
 from cudnn_shim.errors import ShimError
 
 

@@ -103,7 +103,7 @@ def _run(options: argparse.Namespace) -> Report:
         baseline.write(report, settings.baseline)
         baseline.subtract(report, settings.baseline)
     report.lists_deprecated = options.show_deprecated or "deprecated" in settings.select
-    import_module(f"cudnn_compat.formats.{options.format}").write(report)
+    import_module(f"cudnn_compat.reports.scan.{options.format}").write(report)
     return report
 
 

@@ -8,8 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 from cudnn_compat.terminal import Exit, fail, progress_bars
+from cudnn_harness.comparing.report import Report
 from cudnn_harness.errors import HarnessError
-from cudnn_harness.report import Report
 from cudnn_harness.verify import Options, chosen_cases, verify
 from cudnn_shim.errors import ShimError
 
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _render(report: Report, kind: str) -> str:
-    return str(import_module(f"cudnn_compat.matrix.{kind}").render(report))
+    return str(import_module(f"cudnn_compat.reports.verify.{kind}").render(report))
 
 
 def run(arguments: argparse.Namespace) -> Exit:

@@ -1,1 +1,1 @@
-"""One operation a module: its cases, its float64 reference, and its calls."""
+"""The operations that ``verify`` covers. Each has its cases, its float64 reference, and its calls into cuDNN."""

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import cudnn_catalog
-from cudnn_harness.library import Library, StatusError, constant, data_type, int_array
-from cudnn_harness.operation import PRECISIONS, Operation, draw, in_float64
-from cudnn_harness.operations.tensors import Layout, Tensors
-from cudnn_harness.operations.windows import Dims, Windows
+from cudnn_harness.operations.common.library import Library, StatusError, constant, data_type, int_array
+from cudnn_harness.operations.common.operation import PRECISIONS, Operation, draw, in_float64
+from cudnn_harness.operations.common.tensors import Layout, Tensors
+from cudnn_harness.operations.common.windows import Dims, Windows
 from cudnn_harness.recording import Arrays
-from cudnn_shim.prototypes import c_type
+from cudnn_shim.bindings.prototypes import c_type
 
 
 class Pass(NamedTuple):
@@ -30,7 +30,7 @@ PASSES = {
     "data": Pass("BackwardData", "BwdData", "dx", {"filterDesc": "w", "diffDesc": "dy", "gradDesc": "dx"}),
     "filter": Pass("BackwardFilter", "BwdFilter", "dw", {"srcDesc": "x", "diffDesc": "dy", "gradDesc": "dw"}),
 }
-# The input, the filter, the padding, the stride and the dilation.
+# Each shape is the input, the filter, the padding, the stride and the dilation.
 _SMALL = {
     "plain": ((2, 8, 8, 8), (8, 8, 3, 3), (1, 1), (1, 1), (1, 1)),
     "strided": ((2, 3, 11, 9), (8, 3, 5, 3), (2, 0), (2, 2), (1, 1)),
@@ -38,7 +38,7 @@ _SMALL = {
     "grouped": ((2, 16, 6, 6), (8, 4, 3, 3), (1, 1), (1, 1), (1, 1)),
     "depthwise": ((2, 8, 7, 7), (8, 1, 3, 3), (1, 1), (1, 1), (1, 1)),
 }
-# Layers of real networks, on which time is the kernel's and not the launch's.
+# These are layers of real networks, so their time is the kernel's and not the launch's.
 _LARGE = {
     "large-stem": ((8, 3, 224, 224), (32, 3, 7, 7), (3, 3), (2, 2), (1, 1)),
     "large-plain": ((8, 64, 56, 56), (64, 64, 3, 3), (1, 1), (1, 1), (1, 1)),
@@ -64,7 +64,7 @@ class Convolution:
     stride: Dims
     dilation: Dims
     is_flipped: bool = False
-    """True convolution, and not the cross-correlation that frameworks use."""
+    """If set, the case is a true convolution, and not the cross-correlation that frameworks use."""
 
     @property
     def groups(self) -> int:
@@ -110,13 +110,15 @@ def _inputs(case: Convolution) -> Arrays:
 def _reference(case: Convolution, inputs: Arrays) -> Arrays:
     empty = {"x": np.zeros(case.shape), "w": np.zeros(case.filter), "dy": np.zeros(case.output)}
     x, w, dy = in_float64(empty | inputs, "x", "w", "dy")
-    windows, batch, flip = case.windows, case.shape[0], tuple(range(2, w.ndim)) if case.is_flipped else ()
+    windows = case.windows
+    batch = case.shape[0]
+    flip = tuple(range(2, w.ndim)) if case.is_flipped else ()
     x, w = windows.padded(x), np.flip(w, flip)
 
     def by_group(array: Any) -> Any:
         return array.reshape(batch, case.groups, array.shape[1] // case.groups, -1)
 
-    for place, part in windows.places():  # each pass fills in the array that it was not given
+    for place, part in windows.places():  # Each pass computes the array that it was not given.
         weights = w[place].reshape(case.groups, -1, case.filter[1])
         if case.direction == "forward":
             dy += (weights @ by_group(x[part])).reshape(dy.shape)
@@ -125,7 +127,8 @@ def _reference(case: Convolution, inputs: Arrays) -> Arrays:
         else:
             w[place] = (by_group(dy) @ by_group(x[part]).swapaxes(2, 3)).sum(axis=0).reshape(w[place].shape)
     results = {"y": dy, "dx": windows.unpadded(x), "dw": np.flip(w, flip) + inputs.get("dw", 0)}
-    return {(name := PASSES[case.direction].result): results[name], "overruns": np.zeros(1, np.int32)}
+    name = PASSES[case.direction].result
+    return {name: results[name], "overruns": np.zeros(1, np.int32)}
 
 
 def _describe(library: Library, tensors: Tensors, case: Convolution) -> None:
@@ -145,7 +148,7 @@ def _describe(library: Library, tensors: Tensors, case: Convolution) -> None:
 
 
 def _heuristic(tensors: Tensors, step: Pass) -> int:
-    """The first that works. The math type stays the case's own."""
+    """Return the heuristic's first algorithm that works. The math type stays the case's own."""
     function, ranking = (
         f"cudnnGetConvolution{step.function}Algorithm_v7",
         (c_type(f"cudnnConvolution{step.short}AlgoPerf_t") * 16)(),
@@ -160,8 +163,10 @@ def _heuristic(tensors: Tensors, step: Pass) -> int:
 
 
 def _run(library: Library, case: Convolution, inputs: Arrays) -> Arrays:
-    tensors, step, names = Tensors(library, inputs, case.layout), PASSES[case.direction], algorithms(case.direction)
-    if case.direction == "filter":  # it adds to the gradient so far
+    tensors = Tensors(library, inputs, case.layout)
+    step = PASSES[case.direction]
+    names = algorithms(case.direction)
+    if case.direction == "filter":  # This pass adds to the gradient so far.
         tensors.arguments |= {"beta": tensors.scale(1), "gradDesc": tensors.arguments["dwDesc"]}
     else:
         tensors.outputs(**{step.result: case.output if step.result == "y" else case.shape})
@@ -179,6 +184,12 @@ def _tolerance_of(case: Convolution, algorithm: str) -> str:
 
 
 OPERATION = Operation(
-    "convolution", Convolution, _grid, _inputs, _run, _reference,
-    may_vary=lambda case: case.direction != "forward", tolerance_of=_tolerance_of,
-)  # fmt: skip
+    "convolution",
+    Convolution,
+    _grid,
+    _inputs,
+    _run,
+    _reference,
+    may_vary=lambda case: case.direction != "forward",
+    tolerance_of=_tolerance_of,
+)

@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from cudnn_harness.library import Library
-from cudnn_harness.operation import Operation, draw, in_float64
-from cudnn_harness.operations.tensors import Tensors
-from cudnn_harness.operations.windows import Dims
+from cudnn_harness.operations.common.library import Library
+from cudnn_harness.operations.common.operation import Operation, draw, in_float64
+from cudnn_harness.operations.common.tensors import Tensors
+from cudnn_harness.operations.common.windows import Dims
 from cudnn_harness.recording import Arrays
 
 
@@ -30,12 +30,15 @@ def _grid() -> Iterator[Dropout]:
 
 def _inputs(case: Dropout) -> Arrays:
     arrays = draw(case.name, case.precision, x=case.shape, dy=case.shape)
-    return arrays | {"x": arrays["x"] + 2}  # never 0, so that the output shows the mask
+    return arrays | {"x": arrays["x"] + 2}  # It is never 0, so the output shows the mask.
 
 
 def _reference(case: Dropout, given: Arrays) -> Arrays:
-    """The masks are cuDNN's own. All that follows from them is checked, and that they drop about the right share."""
-    (x, dy), count = in_float64(given, "x", "dy"), math.prod(case.shape)
+    """Take the masks from cuDNN's results, check that they drop about the right share, and compute the rest."""
+    x, dy = in_float64(given, "x", "dy")
+    count = math.prod(case.shape)
+    if any(name not in given or given[name].shape != case.shape for name in ("y", "next_y")):
+        return {"y": np.full(case.shape, np.nan)}  # No result agrees with this.
     first, second = ((given[name] != 0) / max(1 - case.rate, 1e-30) for name in ("y", "next_y"))
     variance = case.rate * (1 - case.rate)
 
@@ -48,14 +51,17 @@ def _reference(case: Dropout, given: Arrays) -> Arrays:
 
 
 def _run(library: Library, case: Dropout, inputs: Arrays) -> Arrays:
-    tensors, device = Tensors(library, inputs), library.device
+    tensors = Tensors(library, inputs)
+    device = library.device
     tensors.outputs(y=case.shape, dx=case.shape)
-    arguments, size = tensors.arguments, library.call("cudnnDropoutGetStatesSize", "sizeInBytes")
+    arguments = tensors.arguments
+    size = library.call("cudnnDropoutGetStatesSize", "sizeInBytes")
     arguments |= {f"{name}desc": arguments[f"{name}Desc"] for name in ("x", "y", "dx", "dy")}
     reserve = tensors.call("cudnnDropoutGetReserveSpaceSize", "sizeInBytes")
     arguments |= {"reserveSpace": device.space("reserve", reserve), "reserveSpaceSizeInBytes": reserve}
     arguments |= {"dropout": case.rate, "seed": case.seed, "stateSizeInBytes": size}
-    states, saved = device.space("states", size), device.space("saved", size)
+    states = device.space("states", size)
+    saved = device.space("saved", size)
 
     arguments["dropoutDesc"] = library.create("Dropout")
     tensors.call("cudnnSetDropoutDescriptor", states=states)

@@ -6,19 +6,19 @@ It needs no GPU. Each getter returns its setter's arguments in their order, so o
 import ctypes
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 import cudnn_catalog
-from cudnn_harness.library import Library, int_array
-from cudnn_harness.operation import Operation
+from cudnn_harness.operations.common.library import Library, int_array
+from cudnn_harness.operations.common.operation import Operation
 from cudnn_harness.recording import Arrays
-from cudnn_shim.prototypes import c_type
+from cudnn_shim.bindings.prototypes import c_type
+from cudnn_shim.system.process import heap_bytes
 
 Values = Sequence[Any]
-# For each kind, its setters' names, and two sets of values for each.
+# Each kind lists its setters, with two sets of values for each.
 _KINDS: dict[str, dict[str, tuple[Values, Values]]] = {
     "Tensor": {"TensorNdDescriptor": ((0, 4, (2, 3, 4, 5), (60, 1, 15, 3)), (2, 3, (7, 2, 1), (4, 2, 1)))},
     "Filter": {"FilterNdDescriptor": ((2, 1, 4, (8, 4, 3, 5)), (1, 0, 5, (2, 3, 1, 4, 5)))},
@@ -38,7 +38,9 @@ _KINDS: dict[str, dict[str, tuple[Values, Values]]] = {
         )
     },
 }
-_CYCLES, _ROOM, _SMALLEST_BLOCK = 200, 6, 16
+_CYCLES = 200
+_ROOM = 6
+_SMALLEST_BLOCK = 16
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ class LifeCycle:
 
 class _Wrapper:
     def __init__(self, library: Library, kind: str, is_empty: bool = False) -> None:
-        self._library, self._kind, self._pointer = library, kind, ctypes.c_void_p()
+        self._library = library
+        self._kind = kind
+        self._pointer = ctypes.c_void_p()
         if not is_empty:
             library.check(f"cudnnCreate{kind}Descriptor", ctypes.byref(self._pointer))
 
@@ -71,8 +75,13 @@ class _Wrapper:
             p.name: (c_type(p.type.replace("void", "double").removesuffix("*").strip()) * _ROOM)() for p in outputs
         }
         self._library.check(f"cudnnGet{name}", self._pointer, *(cells.get(p.name, _ROOM) for p in parameters))
-        pairs = zip(cells.values(), like, strict=True)
-        return [tuple(cell[: len(v)]) if isinstance(v, tuple) else None if v is None else cell[0] for cell, v in pairs]
+        found: list[Any] = []
+        for cell, value in zip(cells.values(), like, strict=True):
+            if isinstance(value, tuple):
+                found.append(tuple(cell[: len(value)]))
+            else:
+                found.append(None if value is None else cell[0])
+        return found
 
     def get(self, like: dict[str, Values]) -> dict[str, Values]:
         return {name: self._get(name, row) for name, row in like.items()}
@@ -90,44 +99,34 @@ def _flat(values: dict[str, Values]) -> Any:
     return np.hstack([value for row in values.values() for value in row if value is not None]).astype(np.float64)
 
 
-def _live(library: Library, case: LifeCycle) -> Arrays:
-    values, others = case.values(), case.values(other=True)
-    original, copy = _Wrapper(library, case.kind), _Wrapper(library, case.kind)
+def _exercise(library: Library, case: LifeCycle) -> Arrays:
+    values = case.values()
+    others = case.values(other=True)
+    original = _Wrapper(library, case.kind)
+    copy = _Wrapper(library, case.kind)
     original.set(values)
-    copy.set(got := original.get(values))
+    got = original.get(values)
+    copy.set(got)
     original.set(others)
     seen = {"got": got, "set_again": original.get(others), "copied": copy.get(values)}
     original.destroy()
     moved = copy.move()
-    copy.destroy()  # of NULL
+    copy.destroy()  # This destroys NULL.
     seen["moved"] = moved.get(values)
     moved.destroy()
     return {name: _flat(found) for name, found in seen.items()}
 
 
-class _HeapCounters(ctypes.Structure):
-    _fields_ = (("before", ctypes.c_int * 7), ("in_use", ctypes.c_uint), ("after", ctypes.c_int * 2))
-
-
-def _heap_bytes() -> int:
-    return int(ctypes.CFUNCTYPE(_HeapCounters)(("mallinfo", _libc()))().in_use)
-
-
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
-
-
 def _leak(library: Library, case: LifeCycle) -> int:
-    """Bytes a cycle, in whole blocks. A cache that fills once does not count, so it takes two rounds that both grow."""
+    """Return the bytes that one cycle leaks. Two rounds must both grow, so that a cache is not taken for a leak."""
     for _ in range(2):
-        before = _heap_bytes()
+        before = heap_bytes()
         for _ in range(_CYCLES):
             wrapper = _Wrapper(library, case.kind)
             wrapper.set(case.values())
             wrapper.set(case.values(other=True))
             wrapper.destroy()
-        if (blocks := (_heap_bytes() - before) // _CYCLES // _SMALLEST_BLOCK) <= 0:
+        if (blocks := (heap_bytes() - before) // _CYCLES // _SMALLEST_BLOCK) <= 0:
             return 0
     return blocks * _SMALLEST_BLOCK
 
@@ -137,12 +136,12 @@ def _grid() -> Iterator[LifeCycle]:
 
 
 def _run(library: Library, case: LifeCycle, _inputs: Arrays) -> Arrays:
-    return _live(library, case) | {"leaked_bytes": np.array([_leak(library, case)], np.int32)}
+    return _exercise(library, case) | {"leaked_bytes": np.array([_leak(library, case)], np.int32)}
 
 
 def _reference(case: LifeCycle, _inputs: Arrays) -> Arrays:
-    kept = dict.fromkeys(("got", "copied", "moved"), _flat(case.values()))
-    return kept | {"set_again": _flat(case.values(other=True)), "leaked_bytes": np.zeros(1, np.int32)}
+    unchanged = dict.fromkeys(("got", "copied", "moved"), _flat(case.values()))
+    return unchanged | {"set_again": _flat(case.values(other=True)), "leaked_bytes": np.zeros(1, np.int32)}
 
 
 OPERATION = Operation("life-cycle", LifeCycle, _grid, lambda _: {}, _run, _reference)

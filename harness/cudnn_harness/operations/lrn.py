@@ -6,10 +6,10 @@ from itertools import product
 
 import numpy as np
 
-from cudnn_harness.library import Library
-from cudnn_harness.operation import Operation, draw, in_float64
-from cudnn_harness.operations.tensors import Layout, Tensors
-from cudnn_harness.operations.windows import Dims
+from cudnn_harness.operations.common.library import Library
+from cudnn_harness.operations.common.operation import Operation, draw, in_float64
+from cudnn_harness.operations.common.tensors import Layout, Tensors
+from cudnn_harness.operations.common.windows import Dims
 from cudnn_harness.recording import Arrays
 
 
@@ -19,7 +19,7 @@ class Normalization:
     precision: str
     shape: Dims
     size: int
-    # Far above the usual 1e-4, at which the sum would hardly show in the result.
+    # This is far above the usual 1e-4, at which the sum would hardly show in the result.
     alpha: float = 1.5
     beta: float = 0.75
     k: float = 2.0
@@ -48,7 +48,7 @@ def _reference(case: Normalization, inputs: Arrays) -> Arrays:
     x, dy = in_float64(inputs, "x", "dy")
     channels = np.arange(case.shape[1])
     distance = channels - channels[:, None]
-    is_near = (-((case.size - 1) // 2) <= distance) & (distance <= case.size // 2)  # an even window reaches further on
+    is_near = (-((case.size - 1) // 2) <= distance) & (distance <= case.size // 2)  # Even windows lean forward.
     weight = case.alpha / case.size * is_near
     scale = case.k + np.einsum("ij,nj...->ni...", weight, x * x, optimize=True)
     y = x * scale**-case.beta

@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from cudnn_harness.library import Library, constant, int_array
-from cudnn_harness.operation import Operation, draw, in_float64, seeded
-from cudnn_harness.operations.tensors import Layout, Tensors
-from cudnn_harness.operations.windows import Dims, Windows
+from cudnn_harness.operations.common.library import Library, constant, int_array
+from cudnn_harness.operations.common.operation import Operation, draw, in_float64, seeded
+from cudnn_harness.operations.common.tensors import Layout, Tensors
+from cudnn_harness.operations.common.windows import Dims, Windows
 from cudnn_harness.recording import Arrays
 
 MODES = {
@@ -19,7 +19,7 @@ MODES = {
     "average-with-padding": "CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING",
     "average": "CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING",
 }
-# The input, the window, the padding and the stride.
+# Each shape is the input, the window, the padding and the stride.
 _SHAPES = {
     "tiled": ((2, 3, 8, 8), (2, 2), (0, 0), (2, 2)),
     "padded": ((2, 3, 9, 7), (3, 3), (1, 1), (2, 2)),
@@ -42,7 +42,7 @@ class Pooling:
     stride: Dims
     layout: Layout = "nchw"
     output: Dims = ()
-    """Its spatial size, where the caller rounds that otherwise than cuDNN."""
+    """This is the output's spatial size, if the caller rounds it differently from cuDNN."""
 
     @property
     def windows(self) -> Windows:
@@ -58,9 +58,10 @@ def _grid() -> Iterator[Pooling]:
 
 
 def _inputs(case: Pooling) -> Arrays:
-    """No window holds a value twice, since a tie for the maximum may go either way."""
+    """Draw inputs in which no window holds a value twice, since a tie for the maximum may go either way."""
     arrays = draw(case.name, case.precision, dy=(*case.shape[:2], *case.windows.output))
-    random, volume = seeded(case.name, "x"), math.prod(case.window)
+    random = seeded(case.name, "x")
+    volume = math.prod(case.window)
     places = tuple(index % width for index, width in zip(np.indices(case.shape[2:]), case.window, strict=True))
     ranks = random.permutation(volume).reshape(case.window)[places]
     levels = random.randint(max(_WHOLE_NUMBERS_IN_HALF // volume, 1), size=case.shape)
@@ -68,9 +69,13 @@ def _inputs(case: Pooling) -> Arrays:
 
 
 def _reference(case: Pooling, inputs: Arrays) -> Arrays:
-    (x, dy), windows, is_max = in_float64(inputs, "x", "dy"), case.windows, case.mode.startswith("max")
-    padded, parts = windows.padded(x, -np.inf if is_max else 0), [part for _, part in windows.places()]
-    present, dx = windows.padded(np.ones_like(x)), np.zeros_like(padded)
+    x, dy = in_float64(inputs, "x", "dy")
+    windows = case.windows
+    is_max = case.mode.startswith("max")
+    padded = windows.padded(x, -np.inf if is_max else 0)
+    parts = [part for _, part in windows.places()]
+    present = windows.padded(np.ones_like(x))
+    dx = np.zeros_like(padded)
     count = sum(present[part] for part in parts) if case.mode == "average" else len(parts)
     y = np.max([padded[part] for part in parts], axis=0) if is_max else np.sum([padded[p] for p in parts], 0) / count
     for part in parts:
@@ -80,7 +85,8 @@ def _reference(case: Pooling, inputs: Arrays) -> Arrays:
 
 
 def _run(library: Library, case: Pooling, inputs: Arrays) -> Arrays:
-    tensors, answer = Tensors(library, inputs, case.layout), int_array([0] * len(case.shape))
+    tensors = Tensors(library, inputs, case.layout)
+    answer = int_array([0] * len(case.shape))
     tensors.arguments["poolingDesc"] = library.create("Pooling")
     tensors.call(
         "cudnnSetPoolingNdDescriptor",

@@ -11,12 +11,14 @@ from cudnn_shim.cupy_api import low_level as lib
 from cudnn_shim.cupy_api.context import Array, address, contiguous, get_handle, one_and_zero
 from cudnn_shim.cupy_api.descriptors import NCHW
 
-_NONE = 0  # for the fused addition and activation, which these functions do not use
+_NONE = 0  # These functions use neither the fused addition nor the fused activation.
 
 
 class _Setup:
     def __init__(self, x: Array, is_for_conv2d: bool, mode: int, layout: int) -> None:
-        self.x, self.mode, self.handle = contiguous(x), mode, get_handle()
+        self.x = contiguous(x)
+        self.mode = mode
+        self.handle = get_handle()
         # Without spatial axes, the channels are the last axis.
         as_image = self.x if is_for_conv2d else self.x.reshape(-1, x.shape[-1] if x.ndim else 1, 1, 1)
         self._owned = (
@@ -29,7 +31,7 @@ class _Setup:
         self.head = self.handle, mode, lib.CUDNN_BATCHNORM_OPS_BN
 
     def parameters(self, *arrays: Array) -> list[Array]:
-        """Each as cuDNN wants it, and itself if it already is."""
+        """Convert each array to the type and layout that cuDNN wants. One that needs no change is not copied."""
         return [contiguous(array.astype(self.dtype, copy=False)) for array in arrays]
 
     def warn_of_overflow(self, debug: bool) -> None:
@@ -49,7 +51,9 @@ def _train(
         raise ValueError("Both mean and inv_std must be None if one is.")
     gamma, beta, *running = setup.parameters(*given)
     statistics = [cupy.empty(gamma.shape, setup.dtype) for _ in saved] if saved[0] is None else setup.parameters(*saved)
-    y, shape, workspace, reserve = cupy.empty_like(setup.x), setup.shape, None, None
+    y = cupy.empty_like(setup.x)
+    shape = setup.shape
+    workspace = reserve = None
     if is_fast:
         shapes = shape, shape, shape, setup.parameter_shape
         workspace = cupy.cuda.alloc(
@@ -82,11 +86,9 @@ def batch_normalization_forward_training_ex(
     x: Array, gamma: Array, beta: Array, running_mean: Array, running_var: Array, mean: Array, inv_std: Array,
     eps: float, decay: float, is_for_conv2d: bool, cudnn_mode: int, debug: bool, d_layout: int = NCHW,
 ) -> tuple[Any, ...]:  # fmt: skip
-    """The same, with the reserve space for the backward call in front. It is None but for cuDNN's fast kernel."""
-    setup, fast = (
-        _Setup(x, is_for_conv2d, cudnn_mode, d_layout),
-        (lib.CUDNN_BATCHNORM_SPATIAL_PERSISTENT, lib.CUDNN_TENSOR_NHWC),
-    )
+    """Train as above, and return the reserve space first. It is None unless cuDNN's fast kernel ran."""
+    setup = _Setup(x, is_for_conv2d, cudnn_mode, d_layout)
+    fast = (lib.CUDNN_BATCHNORM_SPATIAL_PERSISTENT, lib.CUDNN_TENSOR_NHWC)
     is_fast = (cudnn_mode, d_layout) == fast and x.dtype == np.float16 and x.shape[-1] % 4 == 0
     results = _train(setup, [gamma, beta, running_mean, running_var], (mean, inv_std), eps, decay, is_fast)
     setup.warn_of_overflow(debug)
@@ -98,7 +100,8 @@ def batch_normalization_forward_inference(
     d_layout: int = NCHW,
 ) -> Array:  # fmt: skip
     setup = _Setup(x, is_for_conv2d, cudnn_mode, d_layout)
-    y, parameters = cupy.empty_like(setup.x), setup.parameters(gamma, beta, mean, var)
+    y = cupy.empty_like(setup.x)
+    parameters = setup.parameters(gamma, beta, mean, var)
     data = setup.shape, address(setup.x), setup.shape, address(y), setup.parameter_shape, *map(address, parameters)
     lib.batchNormalizationForwardInference(setup.handle, cudnn_mode, *one_and_zero(y), *data, eps)
     return y
@@ -109,9 +112,13 @@ def batch_normalization_backward(
     debug: bool, d_layout: int = NCHW, *, reserve_space: Any = None,
 ) -> tuple[Array, Array, Array]:  # fmt: skip
     """Returns the gradients of ``x``, ``gamma`` and ``beta``."""
-    setup, gy = _Setup(x, is_for_conv2d, cudnn_mode, d_layout), contiguous(gy)
-    (scale, *statistics), shape = setup.parameters(gamma, mean, inv_std), setup.shape
-    gx, ggamma, gbeta = cupy.empty_like(setup.x), cupy.empty_like(scale), cupy.empty_like(scale)
+    setup = _Setup(x, is_for_conv2d, cudnn_mode, d_layout)
+    gy = contiguous(gy)
+    scale, *statistics = setup.parameters(gamma, mean, inv_std)
+    shape = setup.shape
+    gx = cupy.empty_like(setup.x)
+    ggamma = cupy.empty_like(scale)
+    gbeta = cupy.empty_like(scale)
     size = lib.getBatchNormalizationBackwardExWorkspaceSize(*setup.head, *[shape] * 5, setup.parameter_shape, _NONE)
     workspace = cupy.cuda.alloc(size) if reserve_space is not None else None
     lib.batchNormalizationBackwardEx(

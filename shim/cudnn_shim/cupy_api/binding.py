@@ -8,8 +8,8 @@ from typing import Any
 import cupy
 
 from cudnn_catalog import Member, Symbol
+from cudnn_shim.bindings import outputs, raw
 from cudnn_shim.cupy_api.results import CuDNNAlgoPerf, check_status
-from cudnn_shim.door import outputs, raw
 
 # These take the addresses of their results, where the others return them.
 _RESULTS_BY_ADDRESS = ("cudnnGetRNNLinLayer", "cudnnGetRNNDataDescriptor")
@@ -35,7 +35,7 @@ def _result(name: str, cells: Mapping[Member, Any]) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """ctypes takes no NumPy integer for an address."""
+    """Turn a NumPy integer into a Python one, since ctypes refuses the former as an address."""
     return value.item() if hasattr(value, "item") else value
 
 
@@ -53,7 +53,8 @@ def wrap(name: str, function: Symbol, keywords: Mapping[str, str]) -> Callable[.
     def call(*args: Any, **kwargs: Any) -> Any:
         if kwargs or len(args) != len(given):
             args = signature.bind(*args, **kwargs).args
-        api, values = raw.api(), dict(zip(given, map(_plain, args), strict=True))
+        api = raw.api()
+        values = dict(zip(given, map(_plain, args), strict=True))
         if follows_stream:
             check_status(api.cudnnSetStream(values["handle"], cupy.cuda.get_current_stream().ptr))
         cells = {parameter: outputs.allocate(parameter, values) for parameter in results}

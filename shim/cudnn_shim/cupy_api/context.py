@@ -11,7 +11,7 @@ import numpy as np
 from cudnn_shim.cupy_api import low_level as lib
 
 Array = Any
-"""A ``cupy.ndarray``."""
+"""This stands for ``cupy.ndarray``, which has no type annotations."""
 
 _ONE_AND_ZERO = {"f": (ctypes.c_float(1), ctypes.c_float(0)), "d": (ctypes.c_double(1), ctypes.c_double(0))}
 _limits = {"workspace": 8 << 20}
@@ -39,7 +39,7 @@ _handles = _Handles()
 
 
 def get_handle() -> int:
-    """The handle of this thread on the current device."""
+    """Return the handle of this thread on the current device."""
     device = cupy.cuda.runtime.getDevice()
     if device not in _handles.by_device:
         _handles.by_device[device] = lib.create()
@@ -52,7 +52,7 @@ def reset_handles() -> None:
 
 
 def get_max_workspace_size() -> int:
-    """The most bytes of workspace that a convolution should use."""
+    """Return the most bytes of workspace that a convolution should use."""
     return _limits["workspace"]
 
 
@@ -73,7 +73,7 @@ def is_tensor_core_available(dtype: Any) -> bool:
 
 
 def one_and_zero(array: Array) -> tuple[int, int]:
-    """The addresses of the scaling factors for an array's type."""
+    """Return the addresses of the scaling factors for an array's type."""
     one, zero = _ONE_AND_ZERO["d" if array.dtype == np.float64 else "f"]
     return ctypes.addressof(one), ctypes.addressof(zero)
 

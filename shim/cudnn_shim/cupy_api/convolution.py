@@ -44,8 +44,11 @@ class _Problem:
         if options.tensor_core not in ("always", "auto", "never"):
             raise ValueError("tensor_core_mode must be either of 'always', 'auto', or 'never'.")
         descriptors.require_contiguous(arrays[2])
-        self._direction, self._options, self._handle = direction, options, get_handle()
-        self._arrays, dtype = list(map(contiguous, arrays)), arrays[0].dtype
+        self._direction = direction
+        self._options = options
+        self._handle = get_handle()
+        self._arrays = list(map(contiguous, arrays))
+        dtype = arrays[0].dtype
         self._wants_tensor_cores = options.tensor_core != "never" and context.is_tensor_core_available(dtype)
         self._convolution = descriptors.create_convolution_descriptor(
             options.pad, options.stride, dtype, dilation=options.dilation, groups=options.groups
@@ -72,12 +75,13 @@ class _Problem:
         )
 
     def _rankings(self, limit: int) -> Iterator[list[CuDNNAlgoPerf]]:
-        """Timings if they are wanted, and then the heuristic, which also lists what does not fit the limit."""
+        """Yield the timed ranking if it is wanted, and then the heuristic's, which also has what exceeds the limit."""
         math_type = lib.CUDNN_TENSOR_OP_MATH if self._wants_tensor_cores else lib.CUDNN_DEFAULT_MATH
         lib.setConvolutionMathType(self._convolution.value, math_type)
         if self._options.auto_tune:
             first, second, output = self._operands
-            find, workspace = getattr(lib, f"findConvolution{self._direction}AlgorithmEx_v7"), cupy.cuda.alloc(limit)
+            find = getattr(lib, f"findConvolution{self._direction}AlgorithmEx_v7")
+            workspace = cupy.cuda.alloc(limit)
             yield find(
                 self._handle, *first, *second, self._convolution.value, *output, _MOST_ALGORITHMS, workspace.ptr, limit
             )
@@ -100,7 +104,7 @@ class _Problem:
                 yield _Choice(entry.algo, math_type, size)
 
     def _choose(self, limit: int) -> _Choice:
-        """The best that fits the limit. cuDNN 9 needs workspace where 8 did not, so failing that, the smallest."""
+        """Return the best algorithm within the limit, or else the smallest: cuDNN 9 needs workspace where 8 did not."""
         too_large = []
         for candidate in self._candidates(limit):
             if candidate.workspace <= limit:
@@ -111,11 +115,14 @@ class _Problem:
         return min(too_large, key=lambda candidate: candidate.workspace)
 
     def run(self) -> None:
-        limit, shapes = context.get_max_workspace_size(), ((array.shape, array.dtype) for array in self._arrays)
+        limit = context.get_max_workspace_size()
+        shapes = ((array.shape, array.dtype) for array in self._arrays)
         key = cupy.cuda.runtime.getDevice(), self._direction, self._options, limit, *shapes
         if key not in _choices:
             _choices[key] = self._choose(limit)
-        choice, (one, zero), (first, second, output) = _choices[key], one_and_zero(self._arrays[0]), self._operands
+        choice = _choices[key]
+        one, zero = one_and_zero(self._arrays[0])
+        first, second, output = self._operands
         lib.setConvolutionMathType(self._convolution.value, choice.math_type)
         workspace = cupy.cuda.alloc(choice.workspace)
         how = self._convolution.value, choice.algorithm, workspace.ptr, choice.workspace
@@ -123,12 +130,14 @@ class _Problem:
 
 
 def _convolve(direction: str, arrays: Sequence[Array], filter_index: int, bias: Array, options: _Options) -> None:
-    problem, output = _Problem(direction, arrays, filter_index, options), arrays[2]
+    output = arrays[2]
+    problem = _Problem(direction, arrays, filter_index, options)
     problem.run()
     if bias is not None:
         ones = (1,) * (output.ndim - 2)
         bias = contiguous(bias).reshape((1, -1, *ones) if options.d_layout == NCHW else (1, *ones, -1))
-        shape, (one, _) = descriptors.create_tensor_descriptor(bias, options.d_layout), one_and_zero(output)
+        shape = descriptors.create_tensor_descriptor(bias, options.d_layout)
+        one, _ = one_and_zero(output)
         lib.addTensor(get_handle(), one, shape.value, address(bias), one, problem.output_shape.value, address(output))
 
 

@@ -17,7 +17,8 @@ def new(kind: str) -> Descriptor:
 
 
 def packed(dtype: Any, shape: Sequence[int]) -> Descriptor:
-    descriptor, strides = new("Tensor"), [math.prod(shape[i + 1 :]) for i in range(len(shape))]
+    descriptor = new("Tensor")
+    strides = [math.prod(shape[i + 1 :]) for i in range(len(shape))]
     lib.setTensorNdDescriptor(descriptor.value, get_data_type(dtype), len(shape), ints(shape), ints(strides))
     return descriptor
 
@@ -53,7 +54,8 @@ def create_tensor_nd_descriptor(arr: Array) -> Descriptor:
 
 
 def create_filter_descriptor(arr: Array, format: int = NCHW) -> Descriptor:
-    descriptor, shape = new("Filter"), _channels_first(arr.shape, format) if arr.ndim == 4 else arr.shape
+    descriptor = new("Filter")
+    shape = _channels_first(arr.shape, format) if arr.ndim == 4 else arr.shape
     lib.setFilterNdDescriptor(descriptor.value, get_data_type(arr.dtype), format, len(shape), ints(shape))
     return descriptor
 
@@ -71,7 +73,8 @@ def create_convolution_descriptor(
     if not len(pad) == len(stride) == len(dilation):
         raise ValueError("pad, stride and dilation must be of same length")
     get_data_type(dtype)
-    descriptor, compute_type = new("Convolution"), get_data_type(np.promote_types(dtype, np.float32))
+    descriptor = new("Convolution")
+    compute_type = get_data_type(np.promote_types(dtype, np.float32))
     lib.setConvolutionNdDescriptor(
         descriptor.value, len(pad), ints(pad), ints(stride), ints(dilation), mode, compute_type
     )
@@ -84,7 +87,8 @@ def create_convolution_descriptor(
 def create_pooling_descriptor(ksize: Sequence[int], stride: Sequence[int], pad: Sequence[int], mode: int) -> Descriptor:
     if not len(ksize) == len(stride) == len(pad):
         raise ValueError("ksize, stride, and pad must be of same length")
-    descriptor, window = new("Pooling"), (len(ksize), ints(ksize), ints(pad), ints(stride))
+    descriptor = new("Pooling")
+    window = (len(ksize), ints(ksize), ints(pad), ints(stride))
     lib.setPoolingNdDescriptor(descriptor.value, mode, lib.CUDNN_NOT_PROPAGATE_NAN, *window)
     return descriptor
 
@@ -113,6 +117,7 @@ def create_op_tensor_descriptor(op_type: int, dtype: Any) -> Descriptor:
 def create_reduce_tensor_descriptor(reduce_type: int, dtype: Any) -> Descriptor:
     has_indices = reduce_type in (lib.CUDNN_REDUCE_TENSOR_MIN, lib.CUDNN_REDUCE_TENSOR_MAX)
     indices = lib.CUDNN_REDUCE_TENSOR_FLATTENED_INDICES if has_indices else lib.CUDNN_REDUCE_TENSOR_NO_INDICES
-    descriptor, options = new("ReduceTensor"), (lib.CUDNN_NOT_PROPAGATE_NAN, indices, lib.CUDNN_32BIT_INDICES)
+    descriptor = new("ReduceTensor")
+    options = (lib.CUDNN_NOT_PROPAGATE_NAN, indices, lib.CUDNN_32BIT_INDICES)
     lib.setReduceTensorDescriptor(descriptor.value, reduce_type, get_data_type(dtype), *options)
     return descriptor

@@ -42,9 +42,11 @@ class DropoutStates:
     def _apply(
         self, direction: str, handle: int | None, given: Array, ratio: float, mask: Array
     ) -> tuple[Array, Array]:
-        handle, given = handle or get_handle(), contiguous(given)
+        handle = handle or get_handle()
+        given = contiguous(given)
         set_dropout_descriptor(self._desc, handle, ratio)
-        result, rows = cupy.empty_like(given), given.shape[0] if given.ndim else 1
+        result = cupy.empty_like(given)
+        rows = given.shape[0] if given.ndim else 1
         shape = descriptors.packed(given.dtype, (rows, given.size // rows, 1, 1))
         mask = cupy.empty(lib.getDropoutReserveSpaceSize(shape.value), "int8") if mask is None else mask
         data = shape.value, address(given), shape.value, address(result), address(mask), mask.nbytes

@@ -19,12 +19,12 @@ def _label_name(pack: str, label: int) -> str:
 
 
 def _descriptor_kind(label: int) -> str:
-    """Empty for a label whose value is an enumerator."""
+    """Return the kind of descriptor that a label takes, or "" if it takes an enumerator."""
     return next((kind for ending, kind in _DESCRIPTORS.items() if _label_name("Const", label).endswith(ending)), "")
 
 
 def _scalar_type(label: int) -> Any:
-    """None for a label whose value is an array."""
+    """Return the C type that a label takes, or None if it takes an array."""
     return next((kind for word, kind in _SCALARS.items() if word in _label_name("Variant", label)), None)
 
 
@@ -35,7 +35,8 @@ def set_fused_ops_const_param_pack_attribute(const_pack: Descriptor, param_label
 
 def get_fused_ops_const_param_pack_attribute(const_pack: Descriptor, param_label: int) -> tuple[Any, int]:
     """Returns an enumerator, or a new descriptor that the caller must destroy, and whether it was NULL."""
-    kind, scalar = _descriptor_kind(param_label), ctypes.c_int()
+    kind = _descriptor_kind(param_label)
+    scalar = ctypes.c_int()
     target = getattr(lib, f"create{kind}Descriptor")() if kind else ctypes.byref(scalar)
     is_null = lib.getFusedOpsConstParamPackAttribute(const_pack.value, param_label, target)
     return target if kind else scalar.value, is_null

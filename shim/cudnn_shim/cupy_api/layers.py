@@ -15,7 +15,7 @@ from cudnn_shim.cupy_api.context import Array, Descriptor, address, contiguous, 
 def _apply(
     function: Any, settings: Sequence[int], inputs: Sequence[tuple[Descriptor, Array]], output: tuple[Descriptor, Array]
 ) -> Array:
-    """These calls all take their settings, alpha, the inputs, beta and the output."""
+    """Call a function that takes its settings, alpha, the inputs, beta and the output, in that order."""
     one, zero = one_and_zero(output[1])
     arrays = [contiguous(array) for _, array in inputs]
     operands = [
@@ -26,7 +26,7 @@ def _apply(
 
 
 def _alike(function: Any, settings: Sequence[int], dims: Sequence[int], *arrays: Array) -> Array:
-    """For a call whose arrays all have one shape."""
+    """Call a function whose arrays all have one shape."""
     first = arrays[0]
     if any((array.shape, array.dtype) != (first.shape, first.dtype) for array in arrays):
         raise ValueError("the arrays differ in shape or dtype")
@@ -73,7 +73,8 @@ def pooling_forward(
 def pooling_backward(
     x: Array, y: Array, gy: Array, ksize: Sequence[int], stride: Sequence[int], pad: Sequence[int], mode: int
 ) -> Array:
-    pooling, gx = descriptors.create_pooling_descriptor(ksize, stride, pad, mode), cupy.empty(x.shape, x.dtype)
+    pooling = descriptors.create_pooling_descriptor(ksize, stride, pad, mode)
+    gx = cupy.empty(x.shape, x.dtype)
     return _apply(lib.poolingBackward, [pooling.value], list(map(_described, (y, gy, x))), _described(gx))
 
 
@@ -85,12 +86,17 @@ def add_tensor(
 
 def ctc_loss(probs: Array, labels: Any, label_length: Any, input_length: Any, algo: int) -> tuple[Array, Array]:
     """The last three arrays are on the host. Returns the losses and their gradient."""
-    probs, handle, settings = contiguous(probs), get_handle(), descriptors.new("CTCLoss")
+    probs = contiguous(probs)
+    handle = get_handle()
+    settings = descriptors.new("CTCLoss")
     lib.setCTCLossDescriptor(settings.value, get_data_type(probs.dtype))
     on_host = [np.ascontiguousarray(array, np.int32) for array in (labels, label_length, input_length)]
-    addresses, shape = [array.ctypes.data for array in on_host], descriptors.create_tensor_descriptor(probs)
+    addresses = [array.ctypes.data for array in on_host]
+    shape = descriptors.create_tensor_descriptor(probs)
     size = lib.getCTCLossWorkspaceSize(handle, shape.value, shape.value, *addresses, algo, settings.value)
-    loss, gradients, workspace = cupy.empty(probs.shape[1], probs.dtype), cupy.empty_like(probs), cupy.cuda.alloc(size)
+    loss = cupy.empty(probs.shape[1], probs.dtype)
+    gradients = cupy.empty_like(probs)
+    workspace = cupy.cuda.alloc(size)
     results = address(loss), shape.value, address(gradients)
     lib.CTCLoss(handle, shape.value, address(probs), *addresses, *results, algo, settings.value, workspace.ptr, size)
     return loss, gradients

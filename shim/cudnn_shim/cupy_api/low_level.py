@@ -19,7 +19,7 @@ def get_build_version() -> int:
 def setConvolution2dDescriptor_v4(
     convDesc: int, pad_h: int, pad_w: int, u: int, v: int, dilation_h: int, dilation_w: int, mode: int
 ) -> None:
-    """Gone since cuDNN 7. CuPy refuses it so."""
+    """Refuse the call as CuPy does, since cuDNN 7 removed this function."""
     raise CuDNNError(_NAMES["CUDNN_STATUS_NOT_SUPPORTED"])
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cudnn_shim.door import raw
+from cudnn_shim.bindings import raw
 
 
 class CuDNNError(RuntimeError):

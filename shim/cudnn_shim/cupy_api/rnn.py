@@ -21,7 +21,8 @@ def create_rnn_descriptor(
     hidden_size: int, num_layers: int, dropout_desc: Descriptor, input_mode: int, direction: int, mode: int,
     data_type: int, algo: int | None = None,
 ) -> Descriptor:  # fmt: skip
-    descriptor, modes = descriptors.new("RNN"), (input_mode, direction, mode, algo or lib.CUDNN_RNN_ALGO_STANDARD)
+    descriptor = descriptors.new("RNN")
+    modes = (input_mode, direction, mode, algo or lib.CUDNN_RNN_ALGO_STANDARD)
     lib.setRNNDescriptor_v6(
         get_handle(), descriptor.value, hidden_size, num_layers, dropout_desc.value, *modes, data_type
     )
@@ -38,8 +39,9 @@ def _part_query(kind: str) -> Callable[..., Array]:
         w: Array,
         lin_layer_id: int,
     ) -> Array:
-        """A view of the weights."""
-        shape, found = descriptors.new("Filter"), ctypes.c_void_p()
+        """Return the part as a view of the weights."""
+        shape = descriptors.new("Filter")
+        found = ctypes.c_void_p()
         where = rnn_desc.value, layer, x_desc.value, w_desc.value, address(w), lin_layer_id
         getattr(lib, f"getRNNLinLayer{kind}Params")(handle, *where, shape.value, ctypes.addressof(found))
         if found.value is None:
@@ -50,7 +52,8 @@ def _part_query(kind: str) -> Callable[..., Array]:
     return query
 
 
-get_rnn_lin_layer_matrix_params, get_rnn_lin_layer_bias_params = _part_query("Matrix"), _part_query("Bias")
+get_rnn_lin_layer_matrix_params = _part_query("Matrix")
+get_rnn_lin_layer_bias_params = _part_query("Bias")
 
 
 class _Call:
@@ -59,7 +62,9 @@ class _Call:
     def __init__(
         self, is_padded: bool, states: DropoutStates, direction: int, cell: int, hx: Array, xs: Array, lengths: Any
     ) -> None:
-        self._is_padded, self._lengths, self._kept = is_padded, [int(length) for length in lengths], list[Any]()
+        self._is_padded = is_padded
+        self._lengths = [int(length) for length in lengths]
+        self._in_use: list[Any] = []
         self.directions = 2 if direction == lib.CUDNN_BIDIRECTIONAL else 1
         shape = hx.shape[2], hx.shape[0] // self.directions
         self._rnn = create_rnn_descriptor(
@@ -74,7 +79,7 @@ class _Call:
         self.work = self.allocate(lib.getRNNWorkspaceSize)
 
     def _keep(self, thing: Any) -> Any:
-        self._kept.append(thing)
+        self._in_use.append(thing)
         return thing
 
     def _steps(self, array: Array) -> Any:
@@ -90,7 +95,8 @@ class _Call:
             return self._steps(array), address(array)
         if len(self._lengths) != array.shape[1]:
             raise ValueError(f"lengths has {len(self._lengths)} entries, but the batch has {array.shape[1]}")
-        data, layout = self._keep(descriptors.new("RNNData")), lib.CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED
+        data = self._keep(descriptors.new("RNNData"))
+        layout = lib.CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED
         lib.setRNNDataDescriptor(data.value, get_data_type(array.dtype), layout, *array.shape, ints(self._lengths), 0)
         return data.value, address(array)
 
@@ -107,12 +113,14 @@ class _Call:
         return self._keep(descriptors.create_filter_descriptor(array)).value, address(self._keep(contiguous(array)))
 
     def unused(self, pairs: int) -> list[int]:
-        """The Ex calls' arguments for attention."""
-        return [0] * (2 * pairs * self._is_padded)
+        """Return NULL for the arguments for attention, which only the Ex calls have."""
+        return [0] * (2 * pairs) if self._is_padded else []
 
     def run(self, name: str, *arguments: Any) -> None:
-        steps = () if self._is_padded else (len(self._batches),)
-        getattr(lib, name + "Ex" * self._is_padded)(get_handle(), self._rnn.value, *steps, *arguments)
+        if self._is_padded:
+            getattr(lib, f"{name}Ex")(get_handle(), self._rnn.value, *arguments)
+        else:
+            getattr(lib, name)(get_handle(), self._rnn.value, len(self._batches), *arguments)
 
 
 def _space(memory: Any) -> tuple[int, int]:
@@ -137,7 +145,8 @@ def _forward(is_padded: bool, is_training: bool) -> Callable[..., tuple[Any, ...
     ) -> tuple[Any, ...]:
         """Returns ``hy, cy, ys``. In training, the reserve space comes first."""
         call = _Call(is_padded, states, direction_mode, rnn_mode, hx, xs, lengths)
-        ys, (hy, cy) = cupy.zeros((*xs.shape[:-1], hx.shape[2] * call.directions), xs.dtype), _like(hx, cx)
+        ys = cupy.zeros((*xs.shape[:-1], hx.shape[2] * call.directions), xs.dtype)
+        hy, cy = _like(hx, cx)
         reserve = [call.allocate(lib.getRNNTrainingReserveSize)] if is_training else []
         call.run(
             "RNNForwardTraining" if is_training else "RNNForwardInference",
@@ -156,7 +165,8 @@ def _backward_data(is_padded: bool) -> Callable[..., tuple[Array, Array, Array]]
     ) -> tuple[Array, Array, Array]:  # fmt: skip
         """Returns ``dhx, dcx, dxs``."""
         call = _Call(is_padded, states, direction_mode, rnn_mode, hx, xs, lengths)
-        dxs, (dhx, dcx) = cupy.zeros(xs.shape, xs.dtype), _like(hx, cx)
+        dxs = cupy.zeros(xs.shape, xs.dtype)
+        dhx, dcx = _like(hx, cx)
         call.run(
             "RNNBackwardData",
             *call.sequences(ys), *call.sequences(dys), *call.unused(1), *call.states(dhy, None if cx is None else dcy),
@@ -174,7 +184,8 @@ def _backward_weights(is_padded: bool) -> Callable[..., Array]:
         reserve_space: Any, lengths: Any,
     ) -> Array:  # fmt: skip
         """Returns ``dw``."""
-        call, dw = _Call(is_padded, states, direction_mode, rnn_mode, hx, xs, lengths), cupy.zeros(w.shape, w.dtype)
+        call = _Call(is_padded, states, direction_mode, rnn_mode, hx, xs, lengths)
+        dw = cupy.zeros(w.shape, w.dtype)
         inputs = *call.sequences(xs), *call.states(hx), *call.sequences(ys)
         call.run("RNNBackwardWeights", *inputs, *_space(call.work), *call.weights(dw), *_space(reserve_space))
         return dw
@@ -182,7 +193,11 @@ def _backward_weights(is_padded: bool) -> Callable[..., Array]:
     return backward_weights
 
 
-rnn_forward_inference, rnn_forward_inference_ex = _forward(False, False), _forward(True, False)
-rnn_forward_training, rnn_forward_training_ex = _forward(False, True), _forward(True, True)
-rnn_backward_data, rnn_backward_data_ex = _backward_data(False), _backward_data(True)
-rnn_backward_weights, rnn_backward_weights_ex = _backward_weights(False), _backward_weights(True)
+rnn_forward_inference = _forward(False, False)
+rnn_forward_inference_ex = _forward(True, False)
+rnn_forward_training = _forward(False, True)
+rnn_forward_training_ex = _forward(True, True)
+rnn_backward_data = _backward_data(False)
+rnn_backward_data_ex = _backward_data(True)
+rnn_backward_weights = _backward_weights(False)
+rnn_backward_weights_ex = _backward_weights(True)

@@ -1,0 +1,1 @@
+"""The reports that ``scan`` and ``verify`` print."""

@@ -1,0 +1,24 @@
+"""Annotations for GitHub Actions."""
+
+from cudnn_analyzer.finding import Report
+from cudnn_analyzer.rule import all_rules
+from cudnn_compat.reports.scan.summary import summary
+from cudnn_compat.terminal import printable
+
+_DATA = {"%": "%25", "\r": "%0D", "\n": "%0A"}
+_PROPERTY = _DATA | {":": "%3A", ",": "%2C"}
+
+
+def _annotate(level: str, message: str, **properties: object) -> None:
+    escaped = (f"{key}={str(value).translate(str.maketrans(_PROPERTY))}" for key, value in properties.items())
+    print(printable(f"::{level} {','.join(escaped)}::{message.translate(str.maketrans(_DATA))}"))
+
+
+def write(report: Report) -> None:
+    for found in report.listed:
+        level = "notice" if all_rules()[found.rule].is_note else "error"
+        message = f"{found.message}\nhelp: {found.instead}" + "\nThe shim cures this." * found.shim_cures
+        _annotate(level, message, file=found.source.display, line=found.line, col=found.column, title=found.rule)
+    for skipped in report.skipped:
+        _annotate("error", skipped.reason, file=skipped.path, title="skipped")
+    print(summary(report))

@@ -1,0 +1,52 @@
+"""The report for programs. docs/verify.md lists its keys."""
+
+import json
+import math
+from typing import Any
+
+from cudnn_harness.comparing.report import Outcome, Report
+
+
+def _comparisons(report: Report) -> list[dict[str, Any]]:
+    return [
+        {
+            "case": case,
+            "subject": check.subject,
+            "judge": check.against,
+            "verdict": found.verdict.value,
+            "error": found.error if math.isfinite(found.error) else None,
+            "detail": found.detail,
+        }
+        for check in report.checks
+        for case, found in check.comparisons.items()
+    ]
+
+
+def _subjects(report: Report) -> list[dict[str, Any]]:
+    subjects = []
+    for subject in report.subjects:
+        results = subject.run.results
+        seconds = {case: results[case].seconds for case in report.cases if case in results and results[case].seconds}
+        subjects.append({"name": subject.name, "about": subject.run.about, "seconds": seconds})
+    return subjects
+
+
+def render(report: Report) -> str:
+    counts = report.counts
+    flags = [
+        {"case": flag.case, "subject": flag.subject, "judge": flag.against, "kind": flag.kind, "detail": flag.detail}
+        for flag in report.flags
+    ]
+    document = {
+        "passed": report.passed,
+        "gpu": report.gpu,
+        "counts": {outcome.value: counts[outcome] for outcome in Outcome},
+        "command": report.command,
+        "not_covered": report.not_covered,
+        "bundled_gaps": report.bundled_gaps,
+        "flags": flags,
+        "cases": {case: outcome.value for case, outcome in report.outcomes.items()},
+        "comparisons": _comparisons(report),
+        "subjects": _subjects(report),
+    }
+    return json.dumps(document, indent=1) + "\n"

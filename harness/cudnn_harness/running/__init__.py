@@ -1,0 +1,1 @@
+"""Run cases on real libraries, each library in a process of its own."""

@@ -1,0 +1,110 @@
+"""Run cases in worker processes, which may crash or hang."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Literal
+
+from cudnn_harness import recording
+from cudnn_harness.errors import HarnessError
+from cudnn_harness.operations.cases import needs_gpu
+from cudnn_harness.recording import Recording, Result
+from cudnn_harness.running.inputs import StoredCase
+from cudnn_shim.environment.locate import VARIABLE
+from cudnn_shim.system import loader
+
+Api = Literal["legacy", "direct", "shim", "replay"]
+_START_SECONDS = 300
+
+
+class _EndedError(Exception):
+    """A worker died or hung. The message says how."""
+
+
+def _environment(api: Api, library: Path) -> dict[str, str]:
+    # cuDNN opens its sub-libraries by bare name, so its own folder must come first.
+    environment = os.environ | loader.searching_first(library.parent)
+    environment |= {"CUDNN_COMPAT_REPLAY": "", "CUDNN_COMPAT_TRACE": ""}
+    if api != "legacy":
+        environment[VARIABLE] = str(library)
+    return environment
+
+
+def _describe_ending(exit_code: int, log: IO[bytes]) -> str:
+    ending = f"crashed ({signal.strsignal(-exit_code)})" if exit_code < 0 else f"ended with exit status {exit_code}"
+    log.seek(0)
+    lines = log.read().decode(errors="replace").strip().splitlines()
+    return f"{ending}: {lines[-1][:300]}" if lines else ending
+
+
+def _worker_steps(api: Api, library: Path, folder: Path, first: int, timeout: float) -> Iterator[None]:
+    """Start a worker. Yield once when it is ready, and once after each of its cases."""
+    command = [sys.executable, "-m", "cudnn_harness.running.worker", api, str(library), str(folder), str(first)]
+    ours, theirs = socket.socketpair()
+    with ours, theirs, tempfile.TemporaryFile() as log:
+        worker = subprocess.Popen(
+            command, cwd=folder, env=_environment(api, library), stdin=theirs.fileno(), stdout=log, stderr=log
+        )
+        try:
+            theirs.close()
+            ours.settimeout(_START_SECONDS)
+            while ours.recv(1):
+                ours.settimeout(timeout)
+                yield
+            exit_code = worker.wait(timeout)
+        except (TimeoutError, subprocess.TimeoutExpired):
+            raise _EndedError(f"hung for {ours.gettimeout():g} seconds") from None
+        finally:
+            worker.kill()
+            with suppress(subprocess.TimeoutExpired):
+                worker.wait(timeout)
+        if exit_code:
+            raise _EndedError(_describe_ending(exit_code, log))
+
+
+class _Job:
+    def __init__(self, api: Api, library: Path, cases: Sequence[StoredCase], folder: Path) -> None:
+        self._api = api
+        self._library = library
+        self._cases = cases
+        self._folder = folder
+        self.results: dict[str, Result] = {}
+        files = [str(case.file) for case in cases]
+        description = {"cases": files, "needs_gpu": any(needs_gpu(case.name) for case in cases)}
+        (folder / "job.json").write_text(json.dumps(description))
+
+    def run_one_worker(self, timeout: float, advance: Callable[[], None]) -> None:
+        """Run the remaining cases until they are done or the worker ends."""
+        has_started = False
+        try:
+            for _ in _worker_steps(self._api, self._library, self._folder, len(self.results), timeout):
+                if has_started:
+                    file = self._folder / f"{len(self.results)}.result"
+                    self.results |= recording.load(file).results
+                    file.unlink()
+                    advance()
+                has_started = True
+            if not has_started:
+                raise _EndedError("ended at once")
+        except _EndedError as ending:
+            if not has_started or len(self.results) == len(self._cases):
+                raise HarnessError(f"cannot use {self._library}: the process {ending}") from None
+            case = self._cases[len(self.results)]
+            self.results[case.name] = Result(case.fingerprint, failure=str(ending))
+            advance()
+
+
+def run(api: Api, library: Path, cases: Sequence[StoredCase], timeout: float, advance: Callable[[], None]) -> Recording:
+    """Run cases on a library. A crash or a hang is that case's result, and a new worker takes over the rest."""
+    with tempfile.TemporaryDirectory() as scratch:
+        job = _Job(api, library, cases, Path(scratch))
+        while len(job.results) < len(cases):
+            job.run_one_worker(timeout, advance)
+        return Recording(json.loads(Path(scratch, "about.json").read_bytes()), job.results)

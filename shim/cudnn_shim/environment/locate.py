@@ -1,0 +1,172 @@
+"""Find cuDNN 9 and CUDA's headers, without loading either. docs/loading.md gives the order."""
+
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
+
+from cudnn_shim.errors import CudnnNotFoundError, ShimError
+from cudnn_shim.system import loader, names, process
+
+VARIABLE = "CUDNN_COMPAT_LIBRARY"
+FALLBACK_VARIABLE = "CUDNN_COMPAT_FALLBACK"  # `run` tells the core which cuDNN 9 it found.
+LIBRARY = names.cudnn(9)
+INSTALL_COMMAND = "pip install nvidia-cudnn-cu12 (or nvidia-cudnn-cu13, for CUDA 13)"
+
+
+@dataclass(frozen=True)
+class Install:
+    library: Path
+    """This is the real file, with symlinks resolved. The sub-libraries are beside it."""
+
+    def include(self) -> Path:
+        """Return the folder with this install's headers."""
+        folder = self.library.parent
+        # Debian keeps /usr/lib/TRIPLET's headers in /usr/include/TRIPLET.
+        candidates = [folder.parent / "include", folder.parent.parent / "include" / folder.name]
+        candidates.append(candidates[-1].parent)
+        for candidate in candidates:
+            version = candidate / "cudnn_version.h"
+            if version.is_file() and re.search(rb"#define\s+CUDNN_MAJOR\s+9\b", version.read_bytes()):
+                return candidate
+        raise CudnnNotFoundError(
+            f"{self.library} has no headers in {', '.join(map(str, candidates))}.\n"
+            f"Install its development package, or a wheel, which has both: {INSTALL_COMMAND}."
+        )
+
+
+def _from_variables(*variables: str) -> list[Path]:
+    return [Path(part) for name in variables for part in os.environ.get(name, "").split(os.pathsep) if part]
+
+
+def _loaded() -> Iterator[Path]:
+    return (path for path in process.mapped_files() if path.name.startswith(LIBRARY))
+
+
+def site_folders(environments: Sequence[Path] = ()) -> list[Path]:
+    """Return the package folders of the given environments, of this Python, and of the active environment."""
+
+    def inside(prefixes: Iterable[Path]) -> Iterator[Path]:
+        return (site for prefix in prefixes for site in sorted(prefix.glob("lib/python3*/*-packages")))
+
+    own = (Path(entry) for entry in sys.path if entry and Path(entry, "nvidia").is_dir())
+    active = inside(_from_variables("VIRTUAL_ENV", "CONDA_PREFIX"))
+    return list(dict.fromkeys([*inside(environments), *own, Path(sysconfig.get_path("purelib")), *active]))
+
+
+def _prefixes() -> list[Path]:
+    return [*_from_variables("CONDA_PREFIX"), Path(sys.prefix)]
+
+
+def _toolkits() -> list[Path]:
+    nvcc = [Path(found).resolve().parents[1]] if (found := shutil.which("nvcc")) else []
+    return [*_from_variables("CUDA_HOME", "CUDA_PATH"), *nvcc, Path("/usr/local/cuda")]
+
+
+def places(environments: Sequence[Path] = ()) -> dict[str, list[Path]]:
+    """Return the folders that may hold a cuDNN, in the order of the search."""
+    cached = (path.parent for path in loader.cached_libraries() if path.name.startswith("libcudnn"))
+    return {
+        "wheels": [site / "nvidia" / "cudnn" / "lib" for site in site_folders(environments)],
+        "conda": [
+            prefix / "lib" for prefix in (*(e for e in environments if (e / "conda-meta").is_dir()), *_prefixes())
+        ],
+        "the system": [*loader.library_path(), *cached, *(toolkit / "lib64" for toolkit in _toolkits())],
+    }
+
+
+def cuda_major(folder: Path) -> int | None:
+    """Return the CUDA that the cuDNN in a folder was built for, going by the cuBLAS that it opens."""
+    for library in (folder / names.cudnn(9, "adv"), folder / names.cudnn(8, "ops_infer")):
+        with (
+            suppress(OSError, ValueError),
+            library.open("rb") as file,
+            mmap(file.fileno(), 0, access=ACCESS_READ) as data,
+        ):
+            if match := re.search(rb"libcublasLt\.so\.(\d+)", data):
+                return int(match[1])
+    return None
+
+
+def _preferred(finds: list[Path]) -> Path:
+    """Return the first find, unless this process has loaded a CUDA and a later find was built for that one."""
+    if len(finds) == 1:
+        return finds[0]
+    loaded = " ".join(path.name for path in process.mapped_files())
+    majors = {int(major) for major in re.findall(r"\blib(?:cudart|cublas)\.so\.(\d+)", loaded)}
+    return next((find for find in finds if majors and cuda_major(find.parent) in majors), finds[0])
+
+
+def library_at(path: Path, origin: str) -> Path:
+    """Return the real file behind a path that the user gave."""
+    if not path.is_file():
+        raise CudnnNotFoundError(f"{origin} is {path}, which is not a file. Give the path of the library itself.")
+    with path.open("rb") as file:
+        if file.read(4) != b"\x7fELF":
+            raise CudnnNotFoundError(f"{origin} is {path}, which is not a shared library.")
+    return path.resolve()
+
+
+def is_ours(library: Path) -> bool:
+    """Return whether a library is the core or a drop-in. Their symbols come near the start of the file."""
+    with library.open("rb") as file:
+        return b"ccompat8_" in file.read(1 << 18)
+
+
+def is_cudnn(library: Path, major: int) -> bool:
+    """Return whether a file calls itself a major version's main library, whatever its name. Ours do not count."""
+    return not is_ours(library) and names.cudnn(major).encode() + b"\0" in library.read_bytes()
+
+
+def _chosen(value: str) -> Install:
+    library = library_at(Path(value), VARIABLE)
+    if not is_cudnn(library, 9):
+        raise CudnnNotFoundError(f"{VARIABLE} is {value}, which is not cuDNN 9. Set it to a {LIBRARY}, or unset it.")
+    if (loaded := next(_loaded(), library)).resolve() != library:
+        raise CudnnNotFoundError(
+            f"{VARIABLE} is {value}, but this process has loaded {loaded}. "
+            "Two installs cannot share a process: unset the variable, or load that one first."
+        )
+    return Install(library)
+
+
+def find_cudnn(environments: Sequence[Path] = ()) -> Install:
+    """Find cuDNN 9. ``environments`` are searched before this Python's own, and are those of programs to be run."""
+    if value := os.environ.get(VARIABLE):
+        return _chosen(value)
+    if loaded := next(_loaded(), None):
+        return Install(loaded)
+    searched = places(environments)
+    files = [folder / LIBRARY for folders in searched.values() for folder in folders]
+    if finds := list(dict.fromkeys(file.resolve() for file in files if file.is_file() and is_cudnn(file, 9))):
+        return Install(_preferred(finds))
+    report = [f"  {step}: {', '.join(map(str, dict.fromkeys(folders)))}" for step, folders in searched.items()]
+    report += [f"  {file} is not cuDNN 9" for file in files if file.is_file()]
+    cure = f"Install it with {INSTALL_COMMAND}, or set {VARIABLE} to the path of a {LIBRARY}."
+    start = ["found no cuDNN 9. Looked at:", f"  {VARIABLE}: not set", "  already loaded: none"]
+    raise CudnnNotFoundError("\n".join([*start, *report, cure]))
+
+
+def find_cuda_includes() -> list[Path]:
+    """Return the folders with ``cuda_runtime.h`` and its ``crt/``. CUDA 12's wheels keep the two apart."""
+    choices = [[toolkit / "include"] for toolkit in _toolkits()]
+    for prefix in _prefixes():
+        choices += [[folder] for folder in (prefix / "include", *prefix.glob("targets/*/include"))]
+    for site in (folder / "nvidia" for folder in site_folders()):
+        choices += [[folder] for folder in sorted(site.glob("cu[0-9]*/include"), reverse=True)]
+        choices.append([site / "cuda_runtime" / "include", site / "cuda_nvcc" / "include"])
+    choices.append([Path("/usr/include")])
+    for folders in choices:
+        if (folders[0] / "cuda_runtime.h").is_file() and (folders[-1] / "crt").is_dir():
+            return folders
+    tried = ", ".join(dict.fromkeys(str(folders[0]) for folders in choices))
+    raise ShimError(
+        f"found no CUDA headers, which cuDNN's include. Looked at: {tried}.\n"
+        "Set CUDA_HOME to a CUDA toolkit, or pip install nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12."
+    )
