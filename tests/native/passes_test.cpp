@@ -180,7 +180,7 @@ void expect_own_descriptor_is_checked(const Pass& pass, Form form, State Argumen
 void check_pass(const Pass& pass) {
   for (const Form form : {kPlain, kEx, kFind, kV8}) expect_arguments_arrive(pass, form);
   for (const Form form : {kPlain, kEx, kFind}) {
-    for (State Arguments::* state : pass.checked_states) expect_own_descriptor_is_checked(pass, form, state);
+    for (State Arguments::* const state : pass.checked_states) expect_own_descriptor_is_checked(pass, form, state);
   }
 }
 

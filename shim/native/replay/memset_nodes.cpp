@@ -65,7 +65,7 @@ bool replace(void* graph, void* node, MemsetNode parameters, void* function) {
   const KernelNode kernel = {function, {blocks, 1, 1}, {kBlock, 1, 1}, 0, arguments.data(), nullptr};
   void* added = nullptr;
   if (cuda.add_kernel(&added, graph, before->data(), before->size(), &kernel) != 0) return false;
-  for (void* next : *after) {
+  for (void* const& next : *after) {
     if (cuda.add_edges(graph, &added, &next, 1) != 0) return false;
   }
   return cuda.destroy_node(node) == 0;
