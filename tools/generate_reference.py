@@ -48,12 +48,14 @@ def render() -> str:
         "",
         "## Packages",
         "",
-        "| Package | First release on cuDNN 9 | `run` cures earlier ones |",
+        "| Package | From each release on, the lowest cuDNN that it needs | The shim serves |",
         "| --- | --- | --- |",
     ]
-    lines += (
-        f"| {_code(p.names)} | {p.first_on_9 or 'none'} | {'yes' if p.shim_cures else 'no'} |" for p in catalog.packages
-    )
+    for package in catalog.packages:
+        if not package.is_cudnn:
+            needs = "; ".join(f"{release}: {need}" for release, need in package.needs.items())
+            served = f"from {package.shim_from}" if package.shim_from else "no"
+            lines.append(f"| {_code(package.names)} | {needs} | {served} |")
     return "\n".join([*lines, ""])
 
 

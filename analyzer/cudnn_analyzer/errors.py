@@ -1,3 +1,6 @@
+"""The analyzer's exceptions."""
+
+
 class ScanError(Exception):
     """The scan cannot start. The message names the cause."""
 

@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 import cudnn_catalog
 from cudnn_analyzer.errors import ScanError
-from cudnn_analyzer.rule import all_rules
+from cudnn_analyzer.rules.registry import all_rules
 from cudnn_catalog import Symbol
 
 
@@ -31,7 +31,7 @@ def _removed(symbol: Symbol) -> list[str]:
     ]
 
 
-def _kept(symbol: Symbol) -> list[str]:
+def _surviving(symbol: Symbol) -> list[str]:
     catalog = cudnn_catalog.load()
     lines = [f"cuDNN {catalog.newest.version} has it."]
     if symbol.deprecated:
@@ -42,13 +42,14 @@ def _kept(symbol: Symbol) -> list[str]:
 
 
 def explain(name: str) -> str:
-    catalog, rules = cudnn_catalog.load(), all_rules()
+    catalog = cudnn_catalog.load()
+    rules = all_rules()
     if name in rules:
         parts = [rules[name].page]
     elif name in catalog.removed_headers:
         parts = ["cuDNN 9 has no such header. Include `cudnn.h`, or build with `$(cudnn-compat flags)`."]
     elif symbol := catalog.symbols.get(name):
-        parts = _removed(symbol) if name in catalog.removed else _kept(symbol)
+        parts = _removed(symbol) if name in catalog.removed else _surviving(symbol)
     else:
         close = get_close_matches(name, [*rules, *catalog.symbols, *catalog.removed_headers], n=3)
         hint = f" Did you mean {' or '.join(close)}?" if close else f" The rules are {', '.join(rules)}."

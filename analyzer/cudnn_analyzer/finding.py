@@ -1,25 +1,25 @@
 """What a scan reports."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import NamedTuple
 
-from cudnn_analyzer.source import Source
+from cudnn_analyzer.project.source import Source
+
+
+class Consequence(Enum):
+    BUILD = "stops the build"
+    SILENT = "goes wrong silently"
+    HOLDS = "holds you at cuDNN 8"
+    NONE = "still works"
 
 
 class Fix(NamedTuple):
     start: int
     end: int
     text: str
-    is_safe: bool
-    """It keeps what the code does on cuDNN 8, and makes it do the same on 9."""
-
-    @classmethod
-    def safe(cls, start: int, end: int, text: str) -> "Fix":
-        return cls(start, end, text, True)
-
-    @classmethod
-    def unsafe(cls, start: int, end: int, text: str) -> "Fix":
-        return cls(start, end, text, False)
+    is_safe: bool = False
+    """A safe fix keeps what the code does on cuDNN 8, makes it do the same on 9, and breaks no build."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,16 @@ class Finding:
     end: int
     symbol: str
     message: str
-    """What breaks."""
+    """This says what breaks."""
     instead: str
-    """What to write or do instead."""
+    """This says what to write or do instead."""
+    consequence: Consequence
     shim_cures: bool = False
     fix: Fix | None = None
+    call_end: int = 0
+    """If the finding is a call, its arguments end here."""
     rule: str = ""
-    """Filled in by the scan."""
+    """The scan sets this to the name of the rule that made the finding."""
 
     @property
     def line(self) -> int:
@@ -47,7 +50,7 @@ class Finding:
 
     @property
     def code(self) -> str:
-        """What stays the same when the line moves, or its file is saved in another way."""
+        """Return the part of the line that stays the same when it moves, or when its file is saved in another way."""
         return "".join(self.source.line(self.line).split()).encode("ascii", "ignore").decode()[:200]
 
 
@@ -64,9 +67,16 @@ class Report:
     deprecated: list[Finding] = field(default_factory=list)
     lists_deprecated: bool = False
     baselined: int = 0
+    cured: int = 0
+    """This many findings are left out because the project uses the shim, which cures them."""
     analysed: set[str] = field(default_factory=set)
     rules: list[str] = field(default_factory=list)
 
     @property
     def listed(self) -> list[Finding]:
-        return [*self.deprecated * self.lists_deprecated, *self.findings]
+        return [*self.deprecated, *self.findings] if self.lists_deprecated else self.findings
+
+    def leave_out_cured(self) -> None:
+        remaining = [found for found in self.findings if not found.shim_cures]
+        self.cured += len(self.findings) - len(remaining)
+        self.findings = remaining

@@ -1,77 +1,121 @@
 """Run the chosen rules over a tree."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
-from cudnn_analyzer.build import Build
-from cudnn_analyzer.c.preprocessor import preprocessor
-from cudnn_analyzer.discovery import Walk
+from cudnn_analyzer.analysis.carriers import users_of_shared_names
 from cudnn_analyzer.errors import UnanalysableError
-from cudnn_analyzer.finding import Finding, Report, Skipped
-from cudnn_analyzer.languages import Language
-from cudnn_analyzer.meaning.aliases import users_of_aliases
-from cudnn_analyzer.rule import Rule, chosen_rules
-from cudnn_analyzer.settings import Settings
-from cudnn_analyzer.source import Source, display_path
-from cudnn_analyzer.suppressions import is_suppressed
-from cudnn_analyzer.tree import Tree
+from cudnn_analyzer.finding import Consequence, Finding, Report, Skipped
+from cudnn_analyzer.languages.c.clang_client import clang
+from cudnn_analyzer.languages.front_ends import document_of
+from cudnn_analyzer.project.build import Build
+from cudnn_analyzer.project.discovery import Walk
+from cudnn_analyzer.project.file_kinds import Language
+from cudnn_analyzer.project.reading import BinaryFileError, may_name_requirements
+from cudnn_analyzer.project.settings import Settings
+from cudnn_analyzer.project.source import Source, display_path
+from cudnn_analyzer.project.suppressions import is_suppressed
+from cudnn_analyzer.project.tree import Tree
+from cudnn_analyzer.rules.registry import Rule, chosen_rules
 
 Progress = Callable[[str, int], Callable[[], None]]
-"""Takes a stage's title and length, and returns the function that advances it."""
+"""This takes a stage's title and length, and returns the function that advances the stage."""
 
 
 def _no_progress(_title: str, _total: int) -> Callable[[], None]:
     return lambda: None
 
 
-def _skip(report: Report, path: str, error: UnanalysableError) -> None:
-    report.skipped.append(Skipped(display_path(path), str(error)))
-    report.analysed.discard(path)
+class _Scan:
+    def __init__(self, walk: Walk, tree: Tree, rules: Sequence[Rule]) -> None:
+        self._walk = walk
+        self._tree = tree
+        self._rules = rules
+        self._skipped: dict[str, str] = {}
+        self.report = Report(analysed=set(walk.files), rules=[rule.name for rule in rules])
 
-
-def _read(tree: Tree, walk: Walk, report: Report, advance: Callable[[], None]) -> None:
-    for path, language in sorted(tree.files.items()):
+    @contextmanager
+    def _skipping_on_failure(self, path: str) -> Iterator[None]:
+        """Let a file that cannot be analysed cost only itself."""
         try:
-            if (source := tree.read(path, language)) and source.text and not walk.is_left_out(path):
-                tree.candidates.append(source)
-        except UnanalysableError as error:
-            if not walk.is_left_out(path):
-                _skip(report, path, error)
-        advance()
-    tree.candidates += [source for source in users_of_aliases(tree) if not walk.is_left_out(source.path)]
+            yield
+        except (UnanalysableError, RecursionError) as error:
+            self.report.analysed.discard(path)
+            is_no_source = isinstance(error, BinaryFileError) and path not in self._walk.named
+            if not is_no_source:
+                self._skipped[path] = "nested too deeply" if isinstance(error, RecursionError) else str(error)
 
+    def _referenced_by(self, source: Source) -> Iterator[Source]:
+        from cudnn_analyzer.dependencies import readers  # They are slow to import, and many trees need none.
 
-def _check(tree: Tree, source: Source, rules: Sequence[Rule]) -> list[Finding]:
-    try:
-        return [replace(found, rule=rule.name) for rule in rules for found in rule.check(tree, source)]
-    except RecursionError as error:
-        raise UnanalysableError("nested too deeply") from error
+        for path, has_other_index in readers.referenced_paths(self._tree, source):
+            other = None
+            if self._tree.files.get(path, Language.PLAIN) in (Language.PLAIN, Language.REQUIREMENTS):
+                with self._skipping_on_failure(path):
+                    other = self._tree.read(path, Language.REQUIREMENTS)
+            if other:
+                readers.references(self._tree).add(source, other, has_other_index)
+                yield other
 
+    def _follow_references(self) -> None:
+        """Add the files of requirements that others name, whatever they are called."""
+        pending = [source for source in self._tree.candidates if may_name_requirements(source)]
+        known = set(self._tree.candidates)
+        while pending:
+            source = pending.pop()
+            with self._skipping_on_failure(source.path):
+                new = [other for other in dict.fromkeys(self._referenced_by(source)) if other not in known]
+                known.update(new)
+                pending += new
+                self._tree.candidates += new
+                self.report.analysed.update(other.path for other in new)
 
-def _analyse(tree: Tree, rules: Sequence[Rule], report: Report, advance: Callable[[], None]) -> Iterator[Finding]:
-    for source in tree.candidates:
-        try:
-            yield from _check(tree, source, rules)
-        except UnanalysableError as error:
-            _skip(report, source.path, error)
-        advance()
+    def read(self, advance: Callable[[], None]) -> None:
+        for path in sorted(self._tree.files):
+            with self._skipping_on_failure(path):
+                if source := self._tree.read_candidate(path):
+                    self._tree.candidates.append(source)
+            advance()
+        self._follow_references()
+        # The files that libclang must parse are handed over first, so that it works on several at once.
+        for source in self._tree.candidates:
+            with self._skipping_on_failure(source.path):
+                document_of(self._tree, source).start_parsing()
+        self._tree.candidates += users_of_shared_names(self._tree)
+
+    def _findings_in(self, source: Source) -> list[Finding]:
+        document = document_of(self._tree, source)
+        return [replace(found, rule=rule.name) for rule in self._rules for found in rule.check(document)]
+
+    def analyse(self, advance: Callable[[], None]) -> None:
+        is_excluded = self._walk.exclusions.is_excluded
+        unique: dict[tuple[str, int, str, str], Finding] = {}
+        for source in self._tree.candidates:
+            if not is_excluded(source.path):
+                with self._skipping_on_failure(source.path):
+                    for found in self._findings_in(source):
+                        unique.setdefault((found.source.display, found.start, found.rule, found.symbol), found)
+            advance()
+        for found in (unique[key] for key in sorted(unique)):
+            if not is_suppressed(found) and not is_excluded(found.source.path):
+                is_note = found.consequence is Consequence.NONE
+                (self.report.deprecated if is_note else self.report.findings).append(found)
+        self.report.analysed = {path for path in self.report.analysed if not is_excluded(path)}
+        skipped = [Skipped(display_path(path), why) for path, why in self._skipped.items() if not is_excluded(path)]
+        self.report.skipped = sorted([*self._walk.skipped, *skipped])
 
 
 def scan(paths: Sequence[str], settings: Settings | None = None, progress: Progress = _no_progress) -> Report:
     settings = settings or Settings()
-    rules, walk = chosen_rules(settings), Walk(settings)
+    rules = chosen_rules(settings)
+    walk = Walk(settings)
     walk.run(paths)
-    tree = Tree(walk.files, settings.version, Build(settings, paths))
-    report = Report(skipped=walk.skipped, analysed=set(walk.files), rules=[rule.name for rule in rules])
+    tree = Tree(walk.files, walk.other_files, settings.version, Build(settings, paths))
+    work = _Scan(walk, tree, rules)
     with tree.resources:
         if Language.C in tree.files.values():
-            preprocessor(tree).start()  # libclang loads while the files are read
-        _read(tree, walk, report, progress("reading", len(tree.files)))
-        analysis = _analyse(tree, rules, report, progress("analysing", len(tree.candidates)))
-        unique = {(found.source.display, found.start, found.rule, found.symbol): found for found in analysis}
-    notes = {rule.name for rule in rules if rule.is_note}
-    for found in (unique[key] for key in sorted(unique)):
-        if not is_suppressed(found) and not walk.is_left_out(found.source.path):
-            (report.deprecated if found.rule in notes else report.findings).append(found)
-    report.skipped.sort()
-    return report
+            clang(tree).start()  # libclang loads while the files are read.
+        work.read(progress("reading", len(tree.files)))
+        work.analyse(progress("analysing", len(tree.candidates)))
+    return work.report

@@ -1,6 +1,7 @@
 """Load the generated facts and our judgements, and answer questions about them."""
 
 import json
+import re
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
@@ -32,7 +33,7 @@ def _symbol(name: str, facts: dict[str, Any], versions: dict[str, Version]) -> S
 
 
 class Catalog:
-    def __init__(self, facts: dict[str, Any], judgements: dict[str, Any]) -> None:
+    def __init__(self, facts: dict[str, Any], judgements: dict[str, Any], packages: dict[str, Any]) -> None:
         versions = {release["version"]: Version.parse(release["version"]) for release in facts["releases"]}
         self.releases = [
             Release(versions[r["version"]], r["number"], *(tuple(r[key]) for key in _RELEASE_LISTS))
@@ -40,7 +41,7 @@ class Catalog:
         ]
         self.symbols = {name: _symbol(name, symbol, versions) for name, symbol in facts["symbols"].items()}
         self.ports = [Port(**port) for port in judgements["port"]]
-        self.packages = [Package(**package) for package in judgements["package"]]
+        self.packages = [Package(**package) for package in packages["package"]]
         self.gpu_ranges = [
             GpuRange(Version.parse(row["since"]), float(row["oldest"]), float(row.get("newest", "inf")))
             for row in judgements["gpus"]
@@ -70,6 +71,11 @@ class Catalog:
 
     def port(self, name: str) -> Port:
         return next(port for port in self.ports if any(fnmatchcase(name, pattern) for pattern in port.names))
+
+    def package(self, name: str) -> Package | None:
+        """Return the facts about a package, by its name on PyPI, conda, Maven or NuGet."""
+        normal = re.sub(r"[-_.]+", "-", name).lower()
+        return next((p for p in self.packages if any(fnmatchcase(normal, pattern) for pattern in p.names)), None)
 
     def macro_replacement(self, macro: Symbol) -> str:
         """Return the C for a removed macro: the whole library's version for a sub-library's, or else its last value."""
@@ -103,4 +109,5 @@ class Catalog:
 @cache
 def load() -> Catalog:
     here = Path(__file__).parent
-    return Catalog(json.loads((here / "facts.json").read_bytes()), read_toml(here / "judgements.toml"))
+    facts = json.loads((here / "facts.json").read_bytes())
+    return Catalog(facts, read_toml(here / "judgements.toml"), read_toml(here / "packages.toml"))

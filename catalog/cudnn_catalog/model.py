@@ -98,9 +98,25 @@ class Port:
 
 @dataclass(frozen=True)
 class Package:
-    """Which releases of a package need cuDNN 8 or older. judgements.toml explains the fields."""
+    """Which cuDNN the releases of a well-known package need. packages.toml explains the fields."""
 
     names: list[str] = field(hash=False)
-    first_on_9: str = ""
+    needs: dict[str, str] = field(hash=False)
+    shim_from: str = ""
     only_with: str = ""
-    shim_cures: bool = False
+    through: str = ""
+    instead: str = ""
+    is_cudnn: bool = False
+    has_cpu_builds: bool = False
+
+    def cudnn_for(self, release: str) -> tuple[int, ...] | None:
+        """Return the lowest cuDNN that a release needs, such as (8,) or (9, 3), or None if any will do."""
+        from packaging.version import Version as Release  # It is slow to import, and most commands never need it.
+
+        # A preview or a nightly build counts as the release that it leads to.
+        parsed = Release(release)
+        wanted = Release(parsed.base_version) if parsed.is_prerelease else Release(parsed.public)
+        if self.is_cudnn:
+            return wanted.release[:2]
+        need = [need for first, need in self.needs.items() if Release(first) <= wanted][-1]
+        return None if need == "any" else tuple(map(int, need.split(".")))

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from cudnn_analyzer.fixes import rewrites
+from cudnn_analyzer.fixes.rewrite import rewrites
 from cudnn_analyzer.scan import scan
 from tests.support import RELEASES, cli, run
 from tools.fetch_cudnn import CUDA_HEADERS
@@ -27,9 +27,9 @@ LEGACY = """
     static_assert((CUDNN_VERSION >= 9100) == (CUDNN_MAJOR == 9));
     static_assert(CUDNN_VERSION / 1000 == CUDNN_MAJOR);
     int major() { size_t v = cudnnGetVersion(); return v / 1000; }
-    bool clip(cudnnHandle_t h, cudnnRNNDescriptor_t d, cudnnBackendDescriptor_t plan) {
+    bool clip(cudnnRNNDescriptor_t d, cudnnBackendDescriptor_t plan) {
       cudnnRNNPaddingMode_t mode = 0;
-      cudnnStatus_t s = cudnnRNNSetClip(h, d, CUDNN_RNN_CLIP_MINMAX, CUDNN_PROPAGATE_NAN, -1, 1);
+      cudnnStatus_t s = cudnnRNNSetClip_v8(d, CUDNN_RNN_CLIP_MINMAX, CUDNN_PROPAGATE_NAN, -1, 1);
       cudnnStatus_t t = cudnnBackendFinalize(plan);
       return s == 3 || t != CUDNN_STATUS_NOT_SUPPORTED || mode;
     }
@@ -75,7 +75,7 @@ def test_an_edit_made_during_the_scan_is_not_lost(tree):
     (change,) = rewrites(scan(["."]).findings, allow_unsafe=False)
     file.write_text("newer")
     with pytest.raises(OSError, match="changed during the scan"):
-        change.save()
+        change.save(["."])
     assert file.read_text() == "newer"
 
 

@@ -5,7 +5,7 @@ OLD = "cudnnRNNForwardTraining"
 ONE_FILE = {
     "every kind of name": """
         cudnnPersistentRNNPlan_t plan;  // HIT
-        struct cudnnPersistentRNNPlan *raw;  // HIT
+        struct cudnnPersistentRNNPlan *raw;
         int preference = CUDNN_CONVOLUTION_FWD_PREFER_FASTEST;  // HIT
         #if CUDNN_ADV_INFER_MAJOR > 7  // HIT
         #endif

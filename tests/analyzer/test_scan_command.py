@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from cudnn_analyzer.project.source import MAX_BYTES
 from cudnn_analyzer.scan import scan
-from cudnn_analyzer.source import MAX_BYTES
 from tests.support import FIXTURES, ROOT, cli
 
 SOURCE = "// café\n#if CUDNN_MAJOR > \\\n 7\nint n =\tcudnnRNNSetClip(a);\n#else\ncudnnRNNGetClip();\n#endif\n"
@@ -32,7 +32,9 @@ def test_json(tree):
 
 def test_text(tree):
     tree({"a.c": SOURCE})
-    assert cli("scan", status=1).stdout.splitlines()[:4] == [
+    assert cli("scan", status=1).stdout.splitlines()[:6] == [
+        "Stops the build (1)",
+        "",
         "a.c:4:9: removed-api: cuDNN 9 removed cudnnRNNSetClip, so this does not compile",
         "  4 | int n =    cudnnRNNSetClip(a);",
         "    |            ^^^^^^^^^^^^^^^",
@@ -65,7 +67,7 @@ def test_a_file_as_people_save_it(tree, saved):
 def test_names_and_source_stay_text(tree):
     tree({"[red]\x1b[2J\n.c": "cudnnRNNSetClip(); // [/bold] \x1b]0;title\x07 \u202e :smile:\n"})
     output = cli("scan", status=1, env={"FORCE_COLOR": None}).stdout
-    assert output.startswith("[red]\\x1b[2J\\n.c:1:1")
+    assert "\n[red]\\x1b[2J\\n.c:1:1" in output
     assert "[/bold] \\x1b]0;title\\x07 \\u202e :smile:" in output
 
 

@@ -1,1 +1,1 @@
-"""One rule a module. Its docstring is its page, and its ``check(tree, source)`` yields its findings."""
+"""One rule a module. Its docstring is its page, and its ``check(document)`` yields its findings."""

@@ -3,81 +3,134 @@
 `cupy.cudnn`, `cupyx.cudnn`, `cupy.cuda.cudnn` and `cupy_backends.cuda.libs.cudnn` never supported cuDNN 9. An import
 inside `try` is reported too: it fails quietly, and the program loses its fast path.
 
-The shim cures it: make `import cudnn_shim.auto` the program's first import. Nothing is reported in a tree that does so.
-The fix adds that line. It is unsafe because it adds a dependency.
+Before:
+
+```python
+from cupy import cudnn
+```
+
+After:
+
+```python
+import cudnn_shim.auto
+from cupy import cudnn
+```
+
+The shim cures it, if its import runs first: earlier in the file, in a package's `__init__.py`, or in every file that
+imports this one. The fix adds that line. It is unsafe because it adds a dependency.
 """
 
+import os
 import re
 from collections.abc import Iterator
 
-from cudnn_analyzer.finding import Finding, Fix
-from cudnn_analyzer.languages import PYTHONS
-from cudnn_analyzer.meaning.flow import is_live
-from cudnn_analyzer.source import Source
-from cudnn_analyzer.syntax.front_ends import python_lines
-from cudnn_analyzer.syntax.python import Line
-from cudnn_analyzer.tree import Tree
+from cudnn_analyzer.analysis.reachability import may_run
+from cudnn_analyzer.finding import Consequence, Finding, Fix
+from cudnn_analyzer.languages.document import Document
+from cudnn_analyzer.languages.front_ends import document_of
+from cudnn_analyzer.languages.python.document import PythonDocument
+from cudnn_analyzer.project.file_kinds import Language
+from cudnn_analyzer.project.tree import Tree, per_tree
 
-_MODULE = re.compile(r"(?:cupy|cupyx|cupy\.cuda|cupy_backends\.cuda\.libs)\.cudnn(?![\w])")
-_CURE = re.compile(r"^\s*(import\s+cudnn_shim\.auto|from\s+cudnn_shim\s+import\s.*\bauto)\b", re.MULTILINE)
-_PATH = re.compile(r"(?<![\w.])[\w.]+")
-
-
-def _imported(line: Line, code: str) -> Iterator[tuple[re.Match[str], str, str]]:
-    """Where each import's target is written, its full name, and the name that it is bound to."""
-    words = [token.text for token in line.tokens]
-    keyword = next((index for index, word in enumerate(words) if word in ("import", "cimport")), None)
-    if keyword is None:
-        return
-    package = "".join(words[words.index("from") + 1 : keyword]) + "." if "from" in words[:keyword] else ""
-    for target in re.compile(r"([\w.*]+)(?:\s+as\s+(\w+))?").finditer(
-        code, line.tokens[keyword].end, line.tokens[-1].end
-    ):
-        yield target, package + target[1], target[2] or target[1]
+_MODULE = re.compile(r"(?:cupy|cupyx|cupy\.cuda|cupy_backends\.cuda\.libs)\.cudnn(?!\w)")
+_MOST_STEPS = 4
 
 
-def _uses(lines: list[Line], code: str) -> Iterator[tuple[int, int, str]]:
-    aliases: dict[str, str] = {}
-    reported: set[str] = set()
-    for line in lines:
-        imports = list(_imported(line, code))
-        for target, name, alias in imports:
-            if module := _MODULE.match(name):
-                reported.add(module[0])
-                is_named_first = module[0] != name and not target[1].startswith(module[0])
-                yield *((line.tokens[0].start, line.tokens[0].end) if is_named_first else target.span(1)), module[0]
-            else:
-                aliases[alias] = name
-        for token, before in zip(line.tokens, (None, *line.tokens), strict=False) if not imports else ():
-            path = _PATH.match(code, token.start) if token.text in aliases else None
-            is_dynamic = (
-                before
-                and before.text == "("
-                and re.search(r"(import_module|__import__|find_spec|importorskip)\s*$", code[: before.start][-40:])
-            )
-            name = token.contents if is_dynamic else aliases[token.text] + path[0][len(token.text) :] if path else ""
-            if (module := _MODULE.match(name)) and module[0] not in reported:
-                yield token.start, path.end() if path else token.end, module[0]
+def _python_file(tree: Tree, path: str, word: str) -> PythonDocument | None:
+    source = tree.read_if_possible(path, Language.PYTHON, word) if os.path.isfile(path) else None
+    document = document_of(tree, source) if source else None
+    return document if isinstance(document, PythonDocument) else None
 
 
-def _is_provided(tree: Tree, module: str) -> bool:
-    """By the shim, or by the tree itself, which is then CuPy or a copy of it."""
-    path = "/" + module.replace(".", "/") + "."
+@per_tree
+def _modules_that_load_the_shim(tree: Tree) -> set[str]:
+    documents = (
+        document_of(tree, source) for source in tree.candidates_in(Language.PYTHON) if "cudnn_shim" in source.text
+    )
+    loaders = [document for document in documents if isinstance(document, PythonDocument) and _imports_shim(document)]
+    return {document.module_name for document in loaders}
+
+
+def _imports_shim(document: PythonDocument, before: int | None = None, wrappers: frozenset[str] = frozenset()) -> bool:
+    """Return whether a file imports the shim, or a module that does, at start-up and before a place."""
+    in_function = before is not None and document.function_at(before) is not None
     return any(
-        path in "/" + source.display or (source.language in PYTHONS and _CURE.search(source.text))
-        for source in tree.candidates
+        one.is_at_start_up and (before is None or in_function or one.start < before)
+        for one in document.module.imports
+        if one.path == "cudnn_shim.auto" or not wrappers.isdisjoint(one.path.split("."))
     )
 
 
-def check(tree: Tree, source: Source) -> Iterator[Finding]:
-    if source.language not in PYTHONS or "cupy" not in source.text:
+def _runs_after_the_shim(document: PythonDocument, offset: int, steps: int = _MOST_STEPS) -> bool:
+    tree = document.tree
+    path = document.source.path
+    loaders = _modules_that_load_the_shim(tree)
+    if _imports_shim(document, offset, frozenset(loaders - {document.module_name})):
+        return True
+    if not loaders or not steps or "__main__" in document.source.text:
+        return False
+    # Python runs the __init__.py of each package around a module first, and pytest does the same with conftest.py.
+    folder = os.path.dirname(path)
+    first = [os.path.join(folder, "conftest.py")] if document.source.name.startswith("test_") else []
+    while os.path.isfile(package := os.path.join(folder, "__init__.py")) and folder != os.path.dirname(folder):
+        first += [package] if package != path else []
+        folder = os.path.dirname(folder)
+    for earlier in filter(None, (_python_file(tree, file, "cudnn_shim") for file in first)):
+        own = [one.start for one in earlier.module.imports if document.module_name in one.path.split(".")]
+        if _imports_shim(earlier, min(own, default=None)):
+            return True
+    paths = (other for other, language in tree.files.items() if language is Language.PYTHON and other != path)
+    files = filter(None, (_python_file(tree, other, document.module_name) for other in paths))
+    imports = [
+        (file, one) for file in files for one in file.module.imports if document.module_name in one.path.split(".")
+    ]
+    return bool(imports) and all(_runs_after_the_shim(file, one.start, steps - 1) for file, one in imports)
+
+
+@per_tree
+def _is_part_of_tree(tree: Tree, module: str) -> bool:
+    """Return whether the tree has the module itself, and so is CuPy or a copy of it."""
+    path = "/" + module.replace(".", "/") + "."
+    return any(path in "/" + source.display for source in tree.candidates)
+
+
+def _uses(document: PythonDocument) -> Iterator[tuple[int, int, str]]:
+    imported = set()
+    for one in document.module.imports:
+        if module := _MODULE.match(one.path):
+            imported.add(module[0])
+            is_named_first = _MODULE.match(one.module)
+            yield (
+                *((one.statement_start, one.statement_start + len("from")) if is_named_first else (one.start, one.end)),
+                module[0],
+            )
+    for statement in document.structure.statements:
+        for expr in statement.expressions():
+            module = _MODULE.match(expr.text) if expr.op in ("name", "call") else None
+            if module and module[0] not in imported:
+                yield expr.start, expr.token.end, module[0]
+
+
+def _fix(document: PythonDocument) -> Fix | None:
+    imports = [one for one in document.module.imports if one.is_at_start_up and one.module != "__future__"]
+    if document.source.language is Language.NOTEBOOK or not imports:
+        return None
+    start = imports[0].statement_start
+    is_at_margin = document.source.position(start)[1] == 1
+    return Fix(start, start, "import cudnn_shim.auto  # noqa: F401\n") if is_at_margin else None
+
+
+def check(document: Document) -> Iterator[Finding]:
+    if not isinstance(document, PythonDocument) or "cupy" not in document.source.text:
         return
-    lines, code = python_lines(tree, source)
-    for start, end, module in _uses(lines, code):
-        if not _is_provided(tree, module) and is_live(tree, source, start):
-            first = next(line.tokens[0].start for line in lines if "__future__" not in (t.text for t in line.tokens))
-            fix = Fix.unsafe(first, first, "import cudnn_shim.auto  # noqa: F401\n")
+    for start, end, module in _uses(document):
+        if (
+            not _is_part_of_tree(document.tree, module)
+            and may_run(document, start)
+            and not _runs_after_the_shim(document, start)
+        ):
             message = f"CuPy 14 has no {module}, and earlier releases need cuDNN 8 for it"
+            instead = "make import cudnn_shim.auto the first import"
             yield Finding(
-                source, start, end, module, message, "make import cudnn_shim.auto the first import", True, fix
+                document.source, start, end, module, message, instead, Consequence.HOLDS, True, _fix(document)
             )

@@ -1,36 +1,96 @@
-"""A requirement that allows only releases which need cuDNN 8 or older.
+"""A requirement whose newest allowed release needs cuDNN 8 or older, or a cuDNN 9 that is too old for its neighbours.
 
-Alone, it holds the environment at the old cuDNN. Beside a package that needs cuDNN 9, the environment installs cleanly
-and fails at its first use of the GPU.
+Alone, an old pin holds the environment at the old cuDNN. Beside a package that needs cuDNN 9, the environment installs
+cleanly and fails at its first use of the GPU. TensorFlow, JAX and PyTorch also refuse an older cuDNN 9 than the one
+that they were built with.
 
-Requirements files, `pyproject.toml`, `Pipfile`, `setup.py`, `setup.cfg`, conda environments and recipes are read, and
-`pip install` and `conda install` commands. CPU builds, and requirements whose marker rules out Linux and Windows, are
-not reported. docs/removed.md lists the packages.
+Before:
 
-The shim cures a package that loads whichever cuDNN 8 it finds: start the program with `cudnn-compat run`.
+```requirements
+torch==2.5.1
+ctranslate2==4.4.0
+```
+
+After:
+
+```requirements
+torch==2.5.1
+ctranslate2>=4.5.0
+```
+
+It reads the manifests and lock files of pip, Poetry, uv, Pipenv, PDM, pixi, conda, Maven, Gradle and NuGet, their
+commands wherever they are written, and the names of wheels. Builds for the CPU or for other GPUs, and requirements
+whose marker rules out Linux and Windows, are not reported. docs/removed.md lists the packages.
+
+The shim cures a release that loads cuDNN 8 as a shared library: start the program with `cudnn-compat run`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from cudnn_analyzer.finding import Finding
-from cudnn_analyzer.meaning.flow import is_live
-from cudnn_analyzer.source import Source
-from cudnn_analyzer.tree import Tree, names_package
+from cudnn_analyzer.analysis.reachability import may_run
+from cudnn_analyzer.finding import Consequence, Finding
+from cudnn_analyzer.languages.document import Document
+from cudnn_analyzer.project.reading import may_hold_requirements
+
+if TYPE_CHECKING:
+    from cudnn_analyzer.dependencies.requirement import Requirement
 
 
-def check(tree: Tree, source: Source) -> Iterator[Finding]:
-    if not names_package(source):
+def _advice(pin: "Requirement") -> str:
+    from packaging.version import Version
+
+    later = (first for first, need in reversed(pin.package.needs.items()) if need in ("7", "8"))
+    last_old = Version(next(later))
+    first_new = next((first for first in pin.package.needs if Version(first) > last_old), None)
+    usual = f"allow {pin.name} {first_new} or later" if first_new else "no release of it uses cuDNN 9"
+    return pin.package.instead or usual
+
+
+def _holds_at_8(document: Document, pin: "Requirement", neighbours: Sequence["Requirement"]) -> Finding:
+    from packaging.version import Version
+
+    package = pin.package
+    need = pin.need(-1) or (8,)
+    if package.is_cudnn:
+        message = f"{pin.text} holds cuDNN below 9"
+    else:
+        message = f"{pin.text} needs cuDNN {'8 or older' if need >= (8,) else '7, which the shim does not serve'}"
+        message += f", through {package.through}" if package.through else ""
+    needs_9 = next((other for other in neighbours if (other.need(0) or ()) >= (9,) and other.name != pin.name), None)
+    if needs_9:
+        message += f", but {needs_9.text} needs cuDNN 9"
+    is_cured = bool(package.shim_from) and pin.allowed[-1] >= Version(package.shim_from)
+    return Finding(document.source, pin.start, pin.end, pin.name, message, _advice(pin), Consequence.HOLDS, is_cured)
+
+
+def _too_old(document: Document, cudnn: "Requirement", neighbours: Sequence["Requirement"]) -> Iterator[Finding]:
+    newest = cudnn.need(-1) or ()
+    needs = [(need, other) for other in neighbours if not other.package.is_cudnn and (need := other.need(0))]
+    need, user = max(needs, key=lambda pair: pair[0], default=((), cudnn))
+    if need > (*newest, 0)[:2]:
+        lowest = ".".join(map(str, need))
+        message = f"{cudnn.text} is too old for {user.text}, which needs cuDNN {lowest} or later"
+        instead = f"allow {cudnn.name} {lowest} or later"
+        yield Finding(document.source, cudnn.start, cudnn.end, cudnn.name, message, instead, Consequence.SILENT)
+
+
+def check(document: Document) -> Iterator[Finding]:
+    if not may_hold_requirements(document.source):
         return
-    from cudnn_analyzer.meaning.requirements import pins_in  # packaging takes a while to import
+    from cudnn_analyzer.dependencies.readers import references, requirements_of  # They are slow to import.
 
-    pins = [pin for pin in pins_in(tree, source) if is_live(tree, source, pin.start)]
-    needs_9 = next((pin for pin in pins if pin.allows_only_new), None)
-    for pin in (pin for pin in pins if pin.allows_only_old):
-        package, is_cudnn = pin.package, "cudnn" in pin.name
-        message = f"{pin.text} {'holds cuDNN below 9' if is_cudnn else 'needs cuDNN 8 or older'}"
-        if needs_9 and needs_9.name != pin.name:
-            message += f", but {needs_9.text} needs cuDNN 9"
-        instead = (
-            f"allow {pin.name} {package.first_on_9} or later" if package.first_on_9 else "no release of it uses cuDNN 9"
-        )
-        yield Finding(source, pin.start, pin.end, pin.name, message, instead, package.shim_cures)
+    tree = document.tree
+    pins = [pin for pin in requirements_of(tree, document.source) if may_run(document, pin.start)]
+    others = [
+        pin for source in references(tree).installed_with(document.source) for pin in requirements_of(tree, source)
+    ]
+    # One requirement of each text is enough, which keeps a long file from taking quadratic time.
+    everyone = list({(pin.text, pin.group): pin for pin in (*pins, *others)}.values())
+    for pin in pins:
+        neighbours = [other for other in everyone if not (pin.group and other.group) or pin.group == other.group]
+        need = pin.need(-1)
+        if need and need < (9,):
+            yield _holds_at_8(document, pin, neighbours)
+        elif need and pin.package.is_cudnn and sum(other.package.is_cudnn for other in neighbours) <= 2:
+            yield from _too_old(document, pin, neighbours)

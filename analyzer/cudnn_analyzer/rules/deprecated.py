@@ -2,14 +2,29 @@
 
 Pooling, convolution, activation, batch normalisation and more are deprecated in favour of the graph API. Nothing needs
 to change today. These uses are counted, and listed with `--show-deprecated`. They never fail a scan.
+
+Before:
+
+```cpp
+#include <cudnn.h>
+cudnnStatus_t create(cudnnPoolingDescriptor_t* pooling) { return cudnnCreatePoolingDescriptor(pooling); }
+```
+
+After:
+
+```cpp
+#include <cudnn.h>
+cudnnStatus_t create(cudnnBackendDescriptor_t* pooling) {
+  return cudnnBackendCreateDescriptor(CUDNN_BACKEND_RESAMPLE_DESCRIPTOR, pooling);
+}
+```
 """
 
 from collections.abc import Iterator
 
-from cudnn_analyzer.finding import Finding
-from cudnn_analyzer.meaning.names import uses
-from cudnn_analyzer.source import Source
-from cudnn_analyzer.tree import Tree, per_tree
+from cudnn_analyzer.finding import Consequence, Finding
+from cudnn_analyzer.languages.document import Document
+from cudnn_analyzer.project.tree import Tree, per_tree
 
 IS_NOTE = True
 
@@ -20,7 +35,7 @@ def _deprecated(tree: Tree) -> frozenset[str]:
     return frozenset(f.name for f in functions if f.deprecated and f.deprecated <= tree.version)
 
 
-def check(tree: Tree, source: Source) -> Iterator[Finding]:
-    for use in uses(tree, source, _deprecated(tree)):
+def check(document: Document) -> Iterator[Finding]:
+    for use in document.uses(_deprecated(document.tree), with_parser=False):
         message = f"cuDNN 9 deprecates {use.name}, which still works"
-        yield Finding(use.source, use.token.start, use.token.end, use.name, message, "nothing, for now")
+        yield Finding(use.source, use.start, use.end, use.name, message, "nothing, for now", Consequence.NONE)

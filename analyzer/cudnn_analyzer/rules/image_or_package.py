@@ -1,8 +1,21 @@
-"""A container image or system package that has no cuDNN 9 under that name.
+"""A container image, system package or archive that has no cuDNN 9 under that name.
 
 NVIDIA's CUDA images say `-cudnn8-` up to CUDA 12.2, `-cudnn9-` for 12.3, and plain `-cudnn-` from 12.4 on. Other
 combinations do not exist, and those that say `cudnn8` or less hold the old version. The packages `libcudnn8` and
-`libcudnn8-dev` became `libcudnn9-cuda-12` and `libcudnn9-dev-cuda-12`; there is no plain `libcudnn9`.
+`libcudnn8-dev` became `libcudnn9-cuda-12` and `libcudnn9-dev-cuda-12`; there is no plain `libcudnn9`. The names of
+NVIDIA's archives and installers, and of the packages of Nix, Spack and environment modules, hold their version.
+
+Before:
+
+```dockerfile
+FROM nvidia/cuda:12.1.1-cudnn8-devel-ubuntu22.04
+```
+
+After:
+
+```dockerfile
+FROM nvidia/cuda:12.6.3-cudnn-devel-ubuntu22.04
+```
 
 The fix of a tag that does not exist is unsafe: the image then holds cuDNN 9.
 """
@@ -10,65 +23,77 @@ The fix of a tag that does not exist is unsafe: the image then holds cuDNN 9.
 import re
 from collections.abc import Iterator
 
-from cudnn_analyzer.finding import Finding, Fix
-from cudnn_analyzer.meaning.words import used_words
-from cudnn_analyzer.source import Source
-from cudnn_analyzer.syntax.front_ends import outline_of
-from cudnn_analyzer.tree import Tree
+from cudnn_analyzer.analysis.mentions import Mention, mentions, words_beside
+from cudnn_analyzer.finding import Consequence, Finding, Fix
+from cudnn_analyzer.languages.document import Document
 
-_VALUE = r"\$\{\w+(?::-[^}]*)?\}|\$\w+"
 _IMAGE = re.compile(
-    rf"(?P<image>\b[\w-]+/[\w-]+):(?P<cuda>(?:[\w.-]|{_VALUE})*?)-(?P<part>cudnn(?P<major>\d|{_VALUE})?)-"
+    r"""(?: (?P<image>\b[\w-]+/[\w-]+):(?P<before>(?:[\w.-]|\$\{?\w+\}?)*?) | ^(?P<bare>\d+\.\d[\d.]*) )
+        -(?P<part>cudnn(?P<major>\d)?)(?![\d$])(?(image)(?=[-.]|$)|(?=-(?:devel|runtime)))""",
+    re.VERBOSE,
 )
-_PACKAGE = re.compile(r"(?<![\w/.-])libcudnn(?:[5-8](?:-[a-z]+)?|9(?:-dev|-devel)?)(?![\w.-])")
-_INSTALLS = re.compile(r"\b(apt|apt-get|aptitude|yum|dnf|microdnf|zypper)\b.*\binstall\b|\w+=")
+_PACKAGE = re.compile(
+    r"(?<![\w/.-])libcudnn(?P<major>[5-9])(?P<kind>-(?:dev|devel|static|samples|doc))?(?=$|[^\w.-]|-\d|-\$)"
+)
+_ARCHIVE = re.compile(
+    r"(?<![a-z_])(?:lib)?cudnn(?![\w.-]*frontend)[\w.+${}-]*?[-_]v?(?P<major>[5-8])\.\d[\w.+${}-]*?"
+    r"(?:\.(?:tar\.\w+|tgz|txz|zip|deb|rpm|exe)|-archive)(?!\w)"
+)
+_VERSIONED_NAME = re.compile(
+    r"^(?i:cudnn)[/@]v?(?P<major>[5-8])(?:\.\d[\w.-]*)?(?![\w.])|\b(?:TF|HERMETIC)_CUDNN_VERSION=(?=[5-8]\b)"
+)
+_NIX_PACKAGE = re.compile(r"^cudnn_(?P<major>[5-8])(?:_\d+)*$")
 
 
-def _expanded(code: str, text: str) -> str:
-    """With each variable replaced by the value that the file gives it, or its default."""
-
-    def value(variable: re.Match[str]) -> str:
-        name, _, default = variable[0].strip("${}").partition(":-")
-        given = re.search(rf"\b{name}[ \t]*[:?]?=[ \t]*[\"']?([\w.-]+)", code)
-        return given[1] if given else default or "?"
-
-    return re.sub(_VALUE, value, text)
+def _finding(
+    document: Document, mention: Mention, symbol: str, message: str, instead: str, fix: Fix | None = None
+) -> Finding:
+    consequence = Consequence.BUILD if message.startswith("there is no") else Consequence.HOLDS
+    return Finding(document.source, mention.start, mention.end, symbol, message, instead, consequence, fix=fix)
 
 
-def _image(source: Source, code: str, match: re.Match[str]) -> Finding | None:
-    major, cuda = (
-        _expanded(code, match["major"] or "").partition(".")[0],
-        re.match(r"(\d+)\.(\d+)", _expanded(code, match["cuda"])),
+def _image(document: Document, mention: Mention) -> Finding | None:
+    match = mention.match
+    image = match["image"] or "nvidia/cuda"
+    cuda = re.match(r"(\d+)\.(\d+)", match["before"] or match["bare"] or "") if image == "nvidia/cuda" else None
+    release = (int(cuda[1]), int(cuda[2])) if cuda else (0, 0)
+    right = "cudnn" if release >= (12, 4) else "cudnn9"
+    if release >= (12, 3) and match["part"] != right:
+        message = f"there is no such image: for this CUDA the tag says -{right}-"
+        fix = Fix(mention.start, mention.end, right) if mention.is_literal and not mention.is_from_variable else None
+        return _finding(document, mention, image, message, f"write -{right}-, which holds cuDNN 9", fix)
+    if not match["major"] or int(match["major"]) >= 9:
+        return None
+    flavour = "devel" if "devel" in mention.word.value.text[match.end() :] else "runtime"
+    example = f", such as nvidia/cuda:12.6.3-cudnn-{flavour}-ubuntu22.04" if image == "nvidia/cuda" else ""
+    return _finding(
+        document, mention, image, f"this image holds cuDNN {match['major']}", f"use an image with cuDNN 9{example}"
     )
-    release = (int(cuda[1]), int(cuda[2])) if cuda and match["image"] == "nvidia/cuda" else None
-    right = "cudnn" if release and release >= (12, 4) else "cudnn9"
-    if release and release >= (12, 3) and major != "?" and f"cudnn{major}" != right:
-        message, fix = (
-            f"there is no such image: for this CUDA the tag says -{right}-",
-            Fix.unsafe(*match.span("part"), right),
-        )
-        return Finding(
-            source, *match.span("part"), match["image"], message, f"write -{right}-, which holds cuDNN 9", fix=fix
-        )
-    if major.isdigit() and int(major) < 9:
-        instead = "use an image with cuDNN 9, such as nvidia/cuda:12.6.3-cudnn-runtime-ubuntu24.04"
-        return Finding(source, *match.span("part"), match["image"], f"this image holds cuDNN {major}", instead)
-    return None
 
 
-def check(tree: Tree, source: Source) -> Iterator[Finding]:
-    for match in used_words(tree, source, _IMAGE) if "-cudnn" in source.text else ():
-        yield from filter(None, [_image(source, outline_of(tree, source).code, match)])
-    for match in used_words(tree, source, _PACKAGE) if "libcudnn" in source.text else ():
-        if _INSTALLS.search(outline_of(tree, source).text_around(match.start())) and not re.search(
-            r"\b(remove|purge)\b", source.line(source.position(match.start())[0])
-        ):
-            suffix = re.search(r"-(dev|devel)$", match[0])
-            message = "there is no such package" if "9" in match[0] else f"this package is cuDNN {match[0][8]}"
-            yield Finding(
-                source,
-                *match.span(),
-                match[0],
-                message,
-                f"install libcudnn9{suffix[0] if suffix else ''}-cuda-12, or the one for your CUDA",
-            )
+def _package(document: Document, mention: Mention) -> Finding | None:
+    major = mention.match["major"]
+    texts = [word.value.text for word in words_beside(document, mention.word)]
+    is_installed = "install" in texts and not mention.word.value.text[mention.match.end() :].startswith("-$")
+    if (major == "9" and not is_installed) or {"unhold", "grep"}.intersection(texts):
+        return None
+    message = "there is no such package" if major == "9" else f"this package is cuDNN {major}"
+    kind = mention.match["kind"] if (mention.match["kind"] or "").startswith("-dev") else ""
+    return _finding(
+        document, mention, mention.text, message, f"install libcudnn9{kind}-cuda-12, or the one for your CUDA"
+    )
+
+
+def check(document: Document) -> Iterator[Finding]:
+    # A tag in a variable is met again wherever the variable is used, and there the image's name is known.
+    images = {mention.start: mention for mention in mentions(document, _IMAGE, "part")}
+    yield from filter(None, (_image(document, mention) for mention in images.values()))
+    yield from filter(None, (_package(document, mention) for mention in mentions(document, _PACKAGE)))
+    archives = list(mentions(document, _ARCHIVE))
+    written = {offset for mention in archives if mention.is_literal for offset in range(mention.start, mention.end)}
+    for mention in archives:
+        if mention.is_literal or mention.word.value.at(mention.match.start()) not in written:
+            message = f"this archive is cuDNN {mention.match['major']}"
+            yield _finding(document, mention, "cudnn", message, "download a release of cuDNN 9")
+    for mention in mentions(document, _NIX_PACKAGE if document.source.name.endswith(".nix") else _VERSIONED_NAME):
+        yield _finding(document, mention, "cudnn", "this asks for cuDNN 8 or older", "ask for a release of cuDNN 9")

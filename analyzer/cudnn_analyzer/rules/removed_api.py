@@ -1,24 +1,43 @@
 """A function, type, enumerator or macro that cuDNN 9 does not have.
 
-Code that names one no longer compiles. Code that looks one up by name, with `dlsym`, `GetProcAddress` or ctypes, fails
-when it runs.
+Code that names one no longer compiles. Code that looks one up by name, with `dlsym`, `GetProcAddress`, ctypes or
+another language's bindings, fails when it runs.
 
-It is not reported in a comment or a message, in a branch that the target version rules out, or where the tree defines
-the name itself. `cudnn-compat explain NAME` shows the port of each name.
+Before:
 
-The shim cures compiled uses: build with `$(cudnn-compat flags)`. Names with a plain equivalent on both cuDNN 8 and 9
-have a safe fix.
+```cpp
+#include <cudnn.h>
+cudnnStatus_t weight_bytes(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, cudnnTensorDescriptor_t x, size_t* size) {
+  return cudnnGetRNNParamsSize(handle, rnn, x, size, CUDNN_DATA_FLOAT);
+}
+```
+
+After:
+
+```cpp
+#include <cudnn.h>
+cudnnStatus_t weight_bytes(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, size_t* size) {
+  return cudnnGetRNNWeightSpaceSize(handle, rnn, size);
+}
+```
+
+It is not reported in a comment or a message, in a branch that the target version rules out, or where the tree declares
+the name itself. A prototype that leaves the function to cuDNN still counts. `cudnn-compat explain NAME` shows the port
+of each name.
+
+The shim cures compiled uses. A macro or an integer type with a plain equivalent on both cuDNN 8 and 9 has a fix, which
+is safe where libclang confirms that the name is cuDNN's.
 """
 
 import re
 from collections.abc import Iterator
 
-from cudnn_analyzer.c.uses import Use
-from cudnn_analyzer.finding import Finding, Fix
-from cudnn_analyzer.languages import Language
-from cudnn_analyzer.meaning.names import uses
-from cudnn_analyzer.source import Source
-from cudnn_analyzer.tree import Tree, per_tree
+from cudnn_analyzer.analysis.names import live_uses
+from cudnn_analyzer.finding import Consequence, Finding, Fix
+from cudnn_analyzer.fixes.safety import can_write, is_declared_by_tree, is_plain_code
+from cudnn_analyzer.languages.document import Document, Use
+from cudnn_analyzer.project.file_kinds import Language
+from cudnn_analyzer.project.tree import Tree, per_tree
 
 FIRST_MAJOR = 8
 
@@ -28,32 +47,46 @@ def _missing(tree: Tree) -> frozenset[str]:
     return frozenset(name for name, symbol in tree.catalog.removed.items() if symbol.last < tree.target.version)
 
 
-def _fix(tree: Tree, use: Use) -> Fix | None:
-    token, symbol, text = use.token, tree.catalog.removed[use.name], use.source.text
-    if use.source.language is not Language.C or token.text != use.name:
+def _fix(document: Document, use: Use) -> Fix | None:
+    tree, code = document.tree, document.code
+    symbol = tree.catalog.removed[use.name]
+    if (
+        use.source is not document.source
+        or use.source.language is not Language.C
+        or code[use.start : use.end] != use.name
+    ):
         return None
     if symbol.kind == "macro":
-        return Fix.safe(token.start, token.end, tree.catalog.macro_replacement(symbol))
-    if symbol.kind == "typedef" and symbol.type == "unsigned int":
-        return Fix.safe(token.start, token.end, "unsigned")
-    handle = re.compile(r"\s*\((\s*[\w.]+(?:->\w+)*\s*,[ \t]*)").match(text, token.end)
-    if handle and f"{use.name}_v8" in tree.catalog.symbols and use.name.endswith("Clip"):  # the same, less the handle
-        return Fix.safe(token.start, handle.end(), f"{use.name}_v8{text[token.end : handle.start(1)]}")
-    return None
+        start = use.start
+        replacement = tree.catalog.macro_replacement(symbol)
+    elif symbol.kind == "typedef" and symbol.type == "unsigned int":
+        before = code[max(use.start - 80, 0) : use.start]
+        qualifier = re.search(r"::\s*$", before)
+        if re.search(r"\busing\s*::\s*$|\w::\s*$|\benum\s+$", before) or code[use.end :][:8].lstrip().startswith("::"):
+            return None
+        start = use.start - (len(qualifier[0]) if qualifier else 0)
+        replacement = "unsigned"
+    else:
+        return None
+    is_cudnns = use.is_resolved and not is_declared_by_tree(tree, use.name) and is_plain_code(document, use.start)
+    return Fix(start, use.end, replacement, is_cudnns and can_write(document, use.start, replacement))
 
 
-def check(tree: Tree, source: Source) -> Iterator[Finding]:
-    for use in uses(tree, source, _missing(tree)):
-        major = tree.catalog.removed_in(tree.catalog.removed[use.name]).version.major
+def check(document: Document) -> Iterator[Finding]:
+    catalog = document.tree.catalog
+    for use in live_uses(document, _missing(document.tree)):
+        major = catalog.removed_in(catalog.removed[use.name]).version.major
         outcome = "looking it up fails" if use.is_lookup else "this does not compile"
         yield Finding(
             use.source,
-            use.token.start,
-            use.token.end,
+            use.start,
+            use.end,
             symbol=use.name,
             message=f"cuDNN {major} removed {use.name}, so {outcome}",
-            instead=f"use {tree.catalog.port(use.name).instead}",
+            instead=f"use {catalog.port(use.name).instead}",
+            consequence=Consequence.HOLDS if use.is_lookup else Consequence.BUILD,
             # A look-up goes past the overlay. It is cured only where it reaches the drop-in, which this cannot tell.
             shim_cures=not use.is_lookup,
-            fix=_fix(tree, use),
+            fix=_fix(document, use),
+            call_end=use.call_end,
         )

@@ -3,132 +3,130 @@
 cuDNN 9 renumbered every failure: `BAD_PARAM` went from 3 to 2000, and `NOT_SUPPORTED` from 9 to 3000. A comparison with
 the old number never matches, and a table indexed by status is read far past its end. Success is still 0.
 
-Use the `CUDNN_STATUS_*` names, or `cudnnGetErrorString`. In C the fix writes the name, and is safe where the file
-includes a cuDNN header.
+Before:
+
+```cpp
+#include <cudnn.h>
+bool is_unsupported(cudnnStatus_t status) { return status == 9; }
+```
+
+After:
+
+```cpp
+#include <cudnn.h>
+bool is_unsupported(cudnnStatus_t status) { return status == CUDNN_STATUS_NOT_SUPPORTED; }
+```
+
+Use the `CUDNN_STATUS_*` names, or `cudnnGetErrorString`. Code that has cuDNN 9's number too is not reported. In C the
+fix writes the name, where cuDNN's header declares it. It is safe where libclang shows that the other side is always a
+status.
 """
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from cudnn_analyzer.c.headers import is_nvidias
-from cudnn_analyzer.finding import Finding, Fix
-from cudnn_analyzer.languages import PROGRAMS, Language
-from cudnn_analyzer.meaning.comparisons import comparisons
-from cudnn_analyzer.meaning.evaluation import integer
-from cudnn_analyzer.meaning.flow import is_live
-from cudnn_analyzer.meaning.quantities import STATUSES, Quantities, quantities_of
-from cudnn_analyzer.source import Source
-from cudnn_analyzer.syntax.expressions import Expr
-from cudnn_analyzer.syntax.front_ends import outline_of
-from cudnn_analyzer.tree import Tree, per_tree
-
-_SMALL = r"(?:[1-9]|1[0-4])(?![\w.])"
-_COMPARED = re.compile(
-    rf"(?:[=!]=|\bcase|\bin [(\[{{]|_t[)>(]+) *{_SMALL}|\b{_SMALL} *[=!]="
-    rf"|[sS]tatus_t \w+ = {_SMALL}|\[\w*(?:st|rc|ret|err|code)\w*\]"
-)
-# A name and a number side by side: a constant, an enumerator, a table's row or a case.
-_PAIRED = re.compile(
-    rf"""\b(?P<before>[A-Za-z_]\w+)["']?[ \t]*(?:[:=,][ \t]*|[ \t])\(?(?P<last>{_SMALL})
-         (?=[ \t)]*(?:[,;}}\n\#]|/[/*]|$))
-       | (?<![\w.])(?P<first>{_SMALL})[ \t]*[:,]\s*(?:return[ \t]+)?["']?(?P<after>[A-Za-z_]\w+)""",
-    re.VERBOSE,
-)
+from cudnn_analyzer.analysis.carriers import status_types
+from cudnn_analyzer.analysis.comparisons import against_numbers
+from cudnn_analyzer.analysis.reachability import is_live
+from cudnn_analyzer.analysis.status_tables import numbered_statuses, statuses_by_old_number
+from cudnn_analyzer.analysis.statuses import may_be_status, origin_of
+from cudnn_analyzer.analysis.values import Values, values_of
+from cudnn_analyzer.finding import Consequence, Finding, Fix
+from cudnn_analyzer.fixes.safety import can_write, is_certainly_a_status, is_plain_code
+from cudnn_analyzer.languages.document import Document
+from cudnn_analyzer.languages.expressions import Expr
+from cudnn_analyzer.project.file_kinds import Language
 
 
-@per_tree
-def _statuses(tree: Tree) -> dict[int, tuple[str, int]]:
-    """For each number on cuDNN 8, the status's name and its number now."""
-    old, new = (tree.catalog.enumerators("cudnnStatus_t", r) for r in (tree.catalog.latest(8), tree.target))
-    return {number: (name, new[name]) for name, number in old.items() if number}
+class _Literal(NamedTuple):
+    written: Expr
+    number: int
+    use: Expr
+    """This is the expression that makes the number a status."""
+    subject: Expr | None
+    """This is the status that it is compared with or assigned to. It is None for a cast."""
 
 
-def _names_status(word: str, name: str, context: str) -> bool:
-    """``CUDNN_STATUS_BAD_PARAM``, ``cudnnBadParam``, or a bare ``BAD_PARAM`` in a block that is named for cuDNN."""
-    plain, ending = word.replace("_", "").lower(), name.removeprefix("CUDNN_STATUS_").replace("_", "").lower()
-    prefix = plain.removesuffix("error").removesuffix(ending.removesuffix("error"))
-    if prefix == plain.removesuffix("error"):
-        return False
-    heading = re.findall(r"(?i)\b(?:class|enum)\b.*|^\w.*= *[{(\[]", context, re.MULTILINE)[-1:]
-    return "cudnn" in prefix or (
-        prefix in ("", "k", "status", "kstatus")
-        and bool(
-            re.search("(?i)cudnn|^(class|enum)( class)? Status", "".join(heading) or "cudnn" * ("status" in prefix))
-        )
-    )
+def _alternatives(document: Document, expr: Expr) -> str:
+    """Return the code of all the labels of a comparison's switch, or of all the tests of its ``if``."""
+    tested = document.choice_testing(expr.args[1].start)
+    spans = [(arm.test.start, arm.test.end) for arm in tested[0].arms if arm.test] if tested else []
+    condition = expr.condition()
+    return " ".join(document.code[start:end] for start, end in spans or [(condition.start, condition.end)])
 
 
-def _pairs(tree: Tree, source: Source) -> Iterator[re.Match[str]]:
-    """Only around the last word of each status's name, since the pattern is slow on a large file."""
-    text = source.text
-    for word in {name.removesuffix("_ERROR").rpartition("_")[2] for name, _ in _statuses(tree).values()}:
-        for spelling in (word, word.title()):
-            for hit in re.finditer(rf"{spelling}(?:_ERROR|Error)?\b", text):
-                start = text.rfind("\n", 0, max(text.rfind("\n", 0, hit.start()), 0)) + 1
-                yield from _PAIRED.finditer(text, max(start, hit.start() - 200), hit.end() + 80)
+def _literals(values: Values) -> Iterator[_Literal]:
+    document = values.document
+    statuses = statuses_by_old_number(values.tree)
+    for found in against_numbers(values, values.status_expressions(), lambda subject: may_be_status(values, subject)):
+        if found.operator in ("==", "!=") and found.number in statuses and origin_of(values, found.subject):
+            name, now = statuses[found.number]
+            if not re.search(rf"\b({now}|{name})\b", _alternatives(document, found.expr)) or not found.is_inline:
+                yield _Literal(found.written, found.number, found.expr, found.subject)
+    types = status_types(values.tree)
+    for expr in document.expressions_with(types | values.status_names):
+        number = values.integer(expr.args[-1]) if expr.op in ("cast", "=") and expr.args[-1].op == "number" else None
+        if number not in statuses or number is None:
+            continue
+        if expr.op == "cast" and re.split(r"[\s.]", expr.text)[-1] in types:
+            yield _Literal(expr.args[0], number, expr, None)
+        elif expr.op == "=" and expr.args[0].op == "name" and values.variable(expr.args[0]).type in types:
+            yield _Literal(expr.args[1], number, expr, expr.args[0])
 
 
-def _paired(tree: Tree, source: Source) -> Iterator[tuple[int, int, int]]:
-    for hint in _pairs(tree, source):
-        group = "last" if hint["last"] else "first"
-        number = int(hint[group])
-        name, now = _statuses(tree)[number]
-        if _names_status(
-            hint["before"] or hint["after"], name, source.text[max(hint.start() - 2000, 0) : hint.start()]
-        ):
-            code = outline_of(tree, source).code
-            # A file that also has the new number keeps a table for each version.
-            if code[hint.start(group)] != " " and not re.search(rf"\b{now}\b", code):
-                yield *hint.span(group), number
+def _fix(values: Values, literal: _Literal, name: str) -> Fix | None:
+    document = values.document
+    token = literal.written.token
+    is_inline = any(side.uncast() is literal.written for side in literal.use.args)
+    if document.source.language is not Language.C or not is_inline or not can_write(document, token.start, name):
+        return None
+    is_status = literal.subject is None or is_certainly_a_status(values, literal.subject)
+    return Fix(token.start, token.end, name, is_status and is_plain_code(document, token.start))
 
 
-def _literals(quantities: Quantities) -> Iterator[tuple[Expr, int]]:
-    for found in comparisons(quantities, *STATUSES):
-        if found.operator in ("==", "!=") and not any(
-            c.number > 1000 for c in comparisons(quantities, *STATUSES, within=found.expr.condition())
-        ):
-            yield found.written, found.number
-    for expr in quantities.expressions():
-        is_typed = (
-            expr.text.endswith("cudnnStatus_t")
-            if expr.op == "cast"
-            else expr.op == "=" and quantities.of(expr.args[0]) in STATUSES
-        )
-        if is_typed and expr.args[-1].op == "number":
-            yield expr.args[-1], integer(quantities, expr.args[-1]) or 0
-
-
-def _tables(source: Source, quantities: Quantities) -> Iterator[Finding]:
-    for expr in quantities.expressions():
-        if expr.op == "index" and len(expr.args) == 2 and quantities.of(expr.args[1]) in STATUSES:
-            table = re.escape(expr.args[0].last_name)
-            if re.search(rf"\b{table}\s*(\[\w*\]\s*=\s*\{{|=\s*[\[(])\s*[\"']", quantities.outline.code):
-                message = "cuDNN 9's statuses run into the thousands, so this reads past the table's end"
-                yield Finding(source, expr.start, expr.end, "cudnnStatus_t", message, "use cudnnGetErrorString")
-
-
-def _finding(tree: Tree, source: Source, start: int, end: int, number: int, can_be_named: bool) -> Finding:
-    name, now = _statuses(tree)[number]
-    has_names = re.search(r"#\s*include\s*[<\"].*cudnn", source.text)
-    fix = (Fix.safe if has_names else Fix.unsafe)(start, end, name) if can_be_named else None
+def _finding(document: Document, start: int, end: int, number: int, fix: Fix | None = None) -> Finding:
+    name, now = statuses_by_old_number(document.tree)[number]
     message = f"{number} is {name} on cuDNN 8, but on 9 that is {now}"
-    return Finding(
-        source, start, end, name, message, f"use the header's {name}, or choose the number by version", fix=fix
-    )
+    instead = f"use the header's {name}, or choose the number by version"
+    return Finding(document.source, start, end, name, message, instead, Consequence.SILENT, fix=fix)
 
 
-def check(tree: Tree, source: Source) -> Iterator[Finding]:
-    # Through the shim's Python door, statuses keep cuDNN 8's numbers.
-    if source.language not in PROGRAMS or is_nvidias(source) or re.search(r"import cudnn_shim\b(?!\.)", source.text):
-        return
-    found = {start: _finding(tree, source, start, end, n, False) for start, end, n in _paired(tree, source)}
-    if re.search(r"cudnn[A-Z]|(?i:cudnn_?status)", source.cudnn_lines) and _COMPARED.search(source.text):
-        quantities = quantities_of(tree, source)
-        found |= {finding.start: finding for finding in _tables(source, quantities)}
-        for written, number in _literals(quantities):
-            if number in _statuses(tree) and (token := written.token).start not in found:
-                is_c = source.language is Language.C and not re.search(
-                    rf"\b{_statuses(tree)[number][0]}\s*=", source.text
+def _tables(values: Values) -> Iterator[Finding]:
+    document = values.document
+    for expr in values.status_expressions():
+        if expr.op == "index" and len(expr.args) == 2 and may_be_status(values, expr.args[1]):
+            table = re.escape(expr.args[0].last_name)
+            is_of_strings = re.search(
+                rf"\b{table}\s*(\[\w*\]\s*=\s*\{{|=\s*[\[({{])\s*[\"'][^\"'\n]*[\"']\s*,", document.code
+            )
+            if is_of_strings and origin_of(values, expr.args[1]):
+                message = "cuDNN 9's statuses run into the thousands, so this reads past the table's end"
+                instead = "use cudnnGetErrorString"
+                yield Finding(
+                    document.source, expr.start, expr.end, "cudnnStatus_t", message, instead, Consequence.SILENT
                 )
-                found[token.start] = _finding(tree, source, token.start, token.end, number, is_c)
-    yield from (finding for finding in found.values() if is_live(tree, source, finding.start))
+
+
+def _all(document: Document) -> Iterator[Finding]:
+    statuses = statuses_by_old_number(document.tree)
+    for start, end, number in numbered_statuses(document):
+        # A file that also has the new number keeps a table for each version.
+        if not re.search(rf"\b{statuses[number].number_now}\b", document.code):
+            yield _finding(document, start, end, number)
+    values = values_of(document)
+    if values.status_names or not status_types(document.tree).isdisjoint(document.source.cudnn_identifiers):
+        yield from _tables(values)
+        for literal in _literals(values):
+            token = literal.written.token
+            if is_live(document, literal.use.token.start):
+                fix = _fix(values, literal, statuses[literal.number].name)
+                yield _finding(document, token.start, token.end, literal.number, fix)
+
+
+def check(document: Document) -> Iterator[Finding]:
+    source = document.source
+    # Through the shim's Python bindings, statuses keep cuDNN 8's numbers.
+    uses_bindings = re.search(r"import cudnn_shim\b(?!\.)", source.text)
+    if source.mentions_cudnn and not uses_bindings and (document.is_program or source.language is Language.PLAIN):
+        yield from (finding for finding in _all(document) if is_live(document, finding.start))

@@ -3,43 +3,83 @@
 cuDNN 9.5 is 90500, not 9500. So `>= 9500` already holds on 9.0, and the range from 9000 to 9999 is empty.
 `>= 9000` and `< 9000` are not reported: they still tell 9 from 8.
 
-The fix is safe: it writes the same release with five digits.
+Before:
+
+```cpp
+#include <cudnn.h>
+bool has_graphs() { return cudnnGetVersion() >= 9500; }
+```
+
+After:
+
+```cpp
+#include <cudnn.h>
+bool has_graphs() { return cudnnGetVersion() >= 90500; }
+```
+
+The fix writes the same release with five digits. It is safe where the number is written in the test, and a parser shows
+that the other side is always cuDNN's own version.
 """
 
 import re
 from collections.abc import Iterator
 
-from cudnn_analyzer.finding import Finding, Fix
-from cudnn_analyzer.meaning.comparisons import Comparison, comparisons, quantities_if
-from cudnn_analyzer.meaning.flow import choice_testing, gives_up, is_live
-from cudnn_analyzer.meaning.quantities import Quantities, Quantity
-from cudnn_analyzer.source import Source
-from cudnn_analyzer.tree import Tree
+from cudnn_analyzer.analysis.comparisons import Comparison, comparisons
+from cudnn_analyzer.analysis.reachability import gives_up, is_live
+from cudnn_analyzer.analysis.spelling import Part
+from cudnn_analyzer.analysis.values import Values, values_of
+from cudnn_analyzer.finding import Consequence, Finding, Fix
+from cudnn_analyzer.fixes.safety import is_certainly_the_version, is_plain_code
+from cudnn_analyzer.languages.document import Document
 
-_TRIGGER = re.compile(r"9(?<![\w.]9)['_]?\d{3}(?![\d.])|10['_]?000(?!\d)")
 
-
-def _meant(quantities: Quantities, found: Comparison) -> int | None:
-    """The five-digit number, if the four-digit one gives a wrong answer."""
+def _meant(values: Values, found: Comparison) -> int | None:
+    """Return the five-digit number, if the four-digit one gives a wrong answer."""
     if (found.operator, found.number) in (("<", 10000), (">=", 10000), ("<=", 9999), (">", 9999)):
         # By itself this tells the two schemes apart. As the end of a range from 9000, or a refusal, it means cuDNN 10.
-        others = comparisons(quantities, Quantity.VERSION, within=found.expr.condition())
-        tested = choice_testing(quantities.outline, found.expr.start)
-        is_refusal = found.operator[0] == ">" and tested and gives_up(quantities.outline, tested[1])
-        return found.number + 90000 if is_refusal or any(9000 <= other.number < 9999 for other in others) else None
+        starts = comparisons(values, Part.VERSION, within=found.expr.condition(), numbers=range(9000, 9999))
+        tested = values.document.choice_testing(found.expr.start)
+        is_refusal = found.operator[0] == ">" and tested and gives_up(values.document, *tested)
+        return found.number + 90000 if is_refusal or any(starts) else None
     is_wrong = 9000 < found.number < 10000 or (found.number == 9000 and found.operator not in (">=", "<"))
     return found.number + 81000 if is_wrong else None
 
 
-def check(tree: Tree, source: Source) -> Iterator[Finding]:
-    quantities = quantities_if(tree, source, _TRIGGER)
-    for found in comparisons(quantities, Quantity.VERSION) if quantities else ():
-        assert quantities
-        if (meant := _meant(quantities, found)) and is_live(tree, source, found.expr.condition().start):
+def _fix(values: Values, found: Comparison, meant: int) -> Fix | None:
+    document = values.document
+    token = found.written.token
+    if not found.is_inline:
+        # A named constant can change only if this test is its one use.
+        name = next(side.uncast().last_name for side in found.expr.args if side is not found.subject)
+        if len(re.findall(rf"\b{name}\b", document.code)) > 2:
+            return None
+    tested = document.choice_testing(token.start)
+    is_label = tested is not None and tested[0].is_switch  # The new number might repeat another label.
+    is_safe = (
+        found.is_inline
+        and not is_label
+        and is_plain_code(document, token.start)
+        and is_certainly_the_version(values, found.subject)
+    )
+    if document.source.text[token.start : token.end] != token.text:
+        return None
+    return Fix(token.start, token.end, re.sub(r"\d[\d'_]*", str(meant), token.text, count=1), is_safe)
+
+
+def check(document: Document) -> Iterator[Finding]:
+    values = values_of(document)
+    for found in comparisons(values, Part.VERSION, numbers=range(9000, 10001)):
+        if (meant := _meant(values, found)) and is_live(document, found.expr.condition().start):
             token = found.written.token
             message = f"cuDNN 9's numbers start at 90000, so every release of 9 is above {found.number}"
-            is_inline = found.expr.start <= token.start < found.expr.end  # a named constant may have other uses
-            fix = (Fix.safe if is_inline else Fix.unsafe)(
-                token.start, token.end, re.sub(r"\d[\d'_]*", str(meant), token.text)
+            fix = _fix(values, found, meant)
+            yield Finding(
+                document.source,
+                token.start,
+                token.end,
+                "CUDNN_VERSION",
+                message,
+                f"write {meant}",
+                Consequence.SILENT,
+                fix=fix,
             )
-            yield Finding(source, token.start, token.end, "CUDNN_VERSION", message, f"write {meant}", fix=fix)

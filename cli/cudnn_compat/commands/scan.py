@@ -4,16 +4,16 @@ import argparse
 import gc
 import sys
 from dataclasses import fields
+from functools import partial
 from importlib import import_module
 
-from cudnn_analyzer import baseline
 from cudnn_analyzer.errors import ScanError
-from cudnn_analyzer.finding import Report, Skipped
+from cudnn_analyzer.finding import Report
+from cudnn_analyzer.fixes.apply import apply_fixes, planned_rewrites
+from cudnn_analyzer.project import baseline
+from cudnn_analyzer.project.settings import Settings, settings_for
 from cudnn_analyzer.scan import scan
-from cudnn_analyzer.settings import Settings, settings_for
 from cudnn_compat.terminal import Exit, fail, note, plural, printable, progress_bars
-
-_FIX_PASSES = 5
 
 
 def _names(text: str) -> list[str]:
@@ -23,7 +23,7 @@ def _names(text: str) -> list[str]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", default=["."], metavar="PATH", help="files and folders (default: .)")
     add = parser.add_argument_group("output").add_argument
-    add("--format", choices=["text", "json", "sarif", "github"], default="text")
+    add("--format", choices=["text", "concise", "json", "sarif", "github"], default="text")
     add("--show-deprecated", action="store_true", help="list what is deprecated and still works")
     add = parser.add_argument_group("fixes").add_argument
     add("--fix", action="store_true", help="make the safe rewrites")
@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ignore", type=_names, action="extend", metavar="RULES", help="all but these")
     add("--exclude", action="append", metavar="PATTERN", help="leave out paths, written as in .gitignore")
     add("--no-gitignore", dest="gitignore", action="store_const", const=False, help="scan what git ignores too")
+    add("--with-shim", action="store_const", const=True, help="report only what the shim does not cure")
     add("--baseline", metavar="FILE", help="report only findings that are not in this file")
     add("--write-baseline", action="store_true", help="accept today's findings into the baseline")
     add = parser.add_argument_group("the build").add_argument
@@ -44,22 +45,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--compile-commands", metavar="FILE", help="default: compile_commands.json, here or in build/")
 
 
+def _leave_out_accepted(report: Report, settings: Settings) -> None:
+    if settings.baseline:
+        baseline.subtract(report, settings.baseline)
+    if settings.with_shim:
+        report.leave_out_cured()
+
+
 def _scan(options: argparse.Namespace, settings: Settings) -> Report:
     with progress_bars() as progress:
         report = scan(options.paths, settings, progress)
-    if settings.baseline and not options.write_baseline:
-        baseline.subtract(report, settings.baseline)
+    if not options.write_baseline:
+        _leave_out_accepted(report, settings)
     return report
 
 
-def _show_diff(report: Report, allow_unsafe: bool) -> None:
-    from cudnn_analyzer.fixes import rewrites
-
-    changes = rewrites(report.findings, allow_unsafe)
+def _show_diff(report: Report, options: argparse.Namespace) -> None:
+    changes = planned_rewrites(report, options.paths, options.unsafe_fixes)
     for line in (line for change in changes for line in change.diff()):
         if sys.stdout.isatty():
             print("\n".join(printable(part.expandtabs()) for part in line.rstrip("\r\n").split("\n")))
-        else:  # exact, for patch
+        else:  # patch needs the exact bytes.
             sys.stdout.buffer.write(line.encode(errors="surrogateescape"))
     edits = plural(sum(change.edits for change in changes), "edit")
     note(f"{plural(len(report.findings), 'finding')}. Would make {edits} in {plural(len(changes), 'file')}.")
@@ -67,48 +73,30 @@ def _show_diff(report: Report, allow_unsafe: bool) -> None:
         note(f"skipped: {skipped.path}: {skipped.reason}")
 
 
-def _fix(report: Report, options: argparse.Namespace, settings: Settings) -> Report:
-    """One fix can uncover another, so this goes on until none is left."""
-    from cudnn_analyzer.fixes import rewrites
-
-    edits, failures = 0, dict[str, str]()
-    for _ in range(_FIX_PASSES):
-        changes = [c for c in rewrites(report.findings, options.unsafe_fixes) if c.source.display not in failures]
-        if not changes:
-            break
-        for change in changes:
-            try:
-                change.save()
-                edits += change.edits
-            except OSError as error:
-                failures[change.source.display] = f"not fixed: {error.strerror}"
-        report = _scan(options, settings)
-    note(f"made {plural(edits, 'edit')}")
-    report.skipped += (Skipped(*failure) for failure in failures.items())
-    return report
-
-
 def _run(options: argparse.Namespace) -> Report:
     given = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
     settings = settings_for(options.paths[0]).overridden(**given)
     if options.write_baseline and (options.diff or not settings.baseline):
         raise ScanError("--write-baseline needs --baseline FILE or the setting baseline, and cannot go with --diff")
-    report = _scan(options, settings)
     if options.diff:
-        _show_diff(report, options.unsafe_fixes)
+        report = _scan(options, settings)
+        _show_diff(report, options)
         return report
     if options.fix or options.unsafe_fixes:
-        report = _fix(report, options, settings)
+        report, edits = apply_fixes(partial(_scan, options, settings), options.paths, options.unsafe_fixes)
+        note(f"made {plural(edits, 'edit')}")
+    else:
+        report = _scan(options, settings)
     if options.write_baseline:
         baseline.write(report, settings.baseline)
-        baseline.subtract(report, settings.baseline)
+        _leave_out_accepted(report, settings)
     report.lists_deprecated = options.show_deprecated or "deprecated" in settings.select
     import_module(f"cudnn_compat.reports.scan.{options.format}").write(report)
     return report
 
 
 def run(options: argparse.Namespace) -> Exit:
-    gc.set_threshold(100_000)  # a scan keeps nearly all that it makes, so frequent collections free nothing
+    gc.set_threshold(100_000)  # A scan keeps nearly all that it makes, so frequent collections free nothing.
     try:
         report = _run(options)
     except ScanError as error:

@@ -1,7 +1,7 @@
 """Annotations for GitHub Actions."""
 
 from cudnn_analyzer.finding import Report
-from cudnn_analyzer.rule import all_rules
+from cudnn_analyzer.rules.registry import all_rules
 from cudnn_compat.reports.scan.summary import summary
 from cudnn_compat.terminal import printable
 
@@ -17,8 +17,11 @@ def _annotate(level: str, message: str, **properties: object) -> None:
 def write(report: Report) -> None:
     for found in report.listed:
         level = "notice" if all_rules()[found.rule].is_note else "error"
-        message = f"{found.message}\nhelp: {found.instead}" + "\nThe shim cures this." * found.shim_cures
+        # GitHub shows only ten annotations for a step. The rest are in the log, which shows only the message.
+        message = f"{found.source.display}:{found.line}:{found.column}: {found.message}\nhelp: {found.instead}"
+        if found.shim_cures:
+            message += "\nThe shim cures this."
         _annotate(level, message, file=found.source.display, line=found.line, col=found.column, title=found.rule)
     for skipped in report.skipped:
-        _annotate("error", skipped.reason, file=skipped.path, title="skipped")
+        _annotate("error", f"{skipped.path}: {skipped.reason}", file=skipped.path, title="skipped")
     print(summary(report))

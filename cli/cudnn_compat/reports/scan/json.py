@@ -1,10 +1,10 @@
-"""One object, for programs. docs/scan.md lists its keys."""
+"""The report as one JSON object, for programs. docs/scan.md lists its keys."""
 
 import json
 from dataclasses import asdict
 
 from cudnn_analyzer.finding import Report
-from cudnn_analyzer.rule import all_rules
+from cudnn_analyzer.rules.registry import all_rules
 
 
 def write(report: Report) -> None:
@@ -18,10 +18,11 @@ def write(report: Report) -> None:
             "symbol": found.symbol,
             "message": found.message,
             "instead": found.instead,
+            "consequence": found.consequence.value,
             "shim_cures": found.shim_cures,
             "fix": found.fix and ("safe" if found.fix.is_safe else "unsafe"),
         }
         for found in report.listed
     ]
-    counts = {"deprecated": len(report.deprecated), "baselined": report.baselined}
+    counts = {"deprecated": len(report.deprecated), "baselined": report.baselined, "cured": report.cured}
     print(json.dumps({"findings": findings, "skipped": list(map(asdict, report.skipped)), **counts}, indent=1))

@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import quote
 
 from cudnn_analyzer.finding import Finding, Report
-from cudnn_analyzer.rule import all_rules
-from cudnn_analyzer.source import Source
+from cudnn_analyzer.project.source import Source
+from cudnn_analyzer.rules.registry import all_rules
 from cudnn_compat.terminal import printable
 
 
@@ -18,7 +18,7 @@ def _artifact(path: str) -> dict[str, str]:
 
 
 def _message(text: str) -> dict[str, str]:
-    """Brackets would make a link, and braces a placeholder."""
+    """Escape a message. Brackets would make a link, and braces a placeholder."""
     escapes = str.maketrans({"[": r"\[", "]": r"\]", "\\": "\\\\", "{": "{{", "}": "}}"})
     return {"text": printable(text).translate(escapes)}
 
@@ -50,7 +50,8 @@ def _rule(name: str) -> dict[str, Any]:
     rule = all_rules()[name]
     return {
         "id": name,
-        "shortDescription": {"text": rule.page.partition("\n")[0]},
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": " ".join(rule.page.partition("Before:")[0].split())},
         "help": {"text": rule.page, "markdown": rule.page},
         "defaultConfiguration": {"level": rule.severity},
     }

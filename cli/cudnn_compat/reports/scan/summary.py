@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cudnn_analyzer.finding import Finding, Report
+from cudnn_analyzer.finding import Consequence, Finding, Report
 from cudnn_compat.terminal import plural
 
 
@@ -11,19 +11,19 @@ def _by_rule(findings: list[Finding]) -> Iterator[str]:
     yield f"{plural(len(findings), 'finding')} in {plural(len({found.source for found in findings}), 'file')}:"
     for rule, count in Counter(found.rule for found in findings).most_common():
         cured = sum(found.shim_cures for found in findings if found.rule == rule)
-        yield f"{count:6}  {rule}" + f" (the shim cures {cured})" * bool(cured)
+        yield f"{count:6}  {rule} (the shim cures {cured})" if cured else f"{count:6}  {rule}"
 
 
 def _next_steps(findings: list[Finding]) -> Iterator[str]:
     safe, unsafe = (sum(bool(f.fix and f.fix.is_safe is wanted) for f in findings) for wanted in (True, False))
-    cured = {found.rule.startswith("removed-") for found in findings if found.shim_cures}
+    cured = {found.consequence for found in findings if found.shim_cures}
     if safe:
         yield f"--fix rewrites {safe}. See how with --diff."
     if unsafe:
         yield f"--unsafe-fixes rewrites {unsafe}, for you to check. See how with --diff --unsafe-fixes."
-    if True in cured:
+    if Consequence.BUILD in cured:
         yield "To build with no edit, add $(cudnn-compat flags) to the compiler's command."
-    if False in cured:
+    if Consequence.HOLDS in cured:
         yield "To run with no edit, start the program with: cudnn-compat run -- COMMAND"
     first = next((found for found in findings if not found.shim_cures), findings[0])
     topic = first.symbol if first.rule == "removed-api" else first.rule
@@ -38,6 +38,8 @@ def summary(report: Report) -> str:
     )
     if report.baselined:
         lines.append(f"The baseline accepts {plural(report.baselined, 'finding')}.")
+    if report.cured:
+        lines.append(f"The shim cures {plural(report.cured, 'finding')}.")
     if report.deprecated and not report.lists_deprecated:
         lines.append(
             f"Deprecated but still working: {plural(len(report.deprecated), 'use')}. List them with --show-deprecated."

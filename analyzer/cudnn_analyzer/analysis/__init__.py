@@ -1,0 +1,1 @@
+"""What the rules share: where a version or a status flows, and which code runs on which cuDNN."""

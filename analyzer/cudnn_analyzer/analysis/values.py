@@ -1,0 +1,133 @@
+"""One file's variables: which may carry the version or a status, and where each gets its values."""
+
+import re
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+
+from cudnn_analyzer.analysis import carriers
+from cudnn_analyzer.analysis.flows import Flow, bound_arguments, flows_in, is_call_of, operand_names
+from cudnn_analyzer.analysis.spelling import part_named
+from cudnn_analyzer.languages.document import Document, Function, Variable
+from cudnn_analyzer.languages.expressions import Expr
+from cudnn_analyzer.project.tree import Tree, per_tree
+
+_MOST_DEFINERS = 20
+
+
+class Values:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.tree = document.tree
+        self._writes: dict[str, dict[Hashable, list[Flow]]] = {}
+        self._calls: dict[str, list[Expr]] = {}
+
+    @cached_property
+    def version_names(self) -> frozenset[str]:
+        return carriers.shared_names(self.tree).names_in(self.document)
+
+    @cached_property
+    def status_names(self) -> frozenset[str]:
+        return carriers.status_names(self.document)
+
+    def version_expressions(self) -> Iterator[Expr]:
+        """Yield the expressions of every statement that may involve the version."""
+        return self.document.expressions_with(self.version_names) if self.version_names else iter(())
+
+    def status_expressions(self) -> Iterator[Expr]:
+        return self.document.expressions_with(self.status_names) if self.status_names else iter(())
+
+    def may_depend_on_version(self, expr: Expr) -> bool:
+        return not self.version_names.isdisjoint(operand_names(expr))
+
+    def variable(self, name: Expr) -> Variable:
+        is_version = name.last_name in self.version_names
+        return self.document.variable(name, self.version_names if is_version else self.status_names)
+
+    def writes_by_variable(self, name: str) -> dict[Hashable, list[Flow]]:
+        """Return the writes to every variable of some name, in the file's order."""
+        if name not in self._writes:
+            grouped: dict[Hashable, list[Flow]] = {}
+            for statement in self.document.statements_with([name]):
+                for flow in flows_in(self.document, statement):
+                    if flow.target and flow.name == name:
+                        grouped.setdefault(self.variable(flow.target).key, []).append(flow)
+            self._writes[name] = {key: sorted(flows, key=lambda flow: flow.position) for key, flows in grouped.items()}
+        return self._writes[name]
+
+    def writes(self, name: Expr) -> list[Flow]:
+        """Return the writes to the variable that a name means."""
+        by_variable = self.writes_by_variable(name.last_name)
+        if not by_variable:
+            return []
+        variable = self.variable(name)
+        flows = by_variable.get(variable.key, [])
+        if variable.is_local or variable.declaration is None:
+            return flows
+        return [f for f in flows if f.target and self.variable(f.target).declaration in (None, variable.declaration)]
+
+    def parameter_of(self, name: Expr) -> tuple[Function, Expr] | None:
+        """Return the function and the parameter that a name means, if it means one."""
+        for function in self.document.functions_around(name.start):
+            for parameter in function.parameters:
+                if parameter.text == name.text and self.variable(parameter).key == self.variable(name).key:
+                    return function, parameter
+        return None
+
+    def calls(self, name: str) -> list[Expr]:
+        if name not in self._calls:
+            found = self.document.expressions_with([name])
+            self._calls[name] = [expr for expr in found if expr.last_name == name and is_call_of(self.document, expr)]
+        return self._calls[name]
+
+    def arguments(self, name: Expr) -> list[Expr]:
+        """Return what the file's own calls pass for a name that is a parameter."""
+        if not (found := self.parameter_of(name)):
+            return []
+        function, parameter = found
+        pairs = (pair for call in self.calls(function.name) for pair in bound_arguments(function, call))
+        return [argument for bound, argument in pairs if bound is parameter]
+
+    @cached_property
+    def _results(self) -> dict[Function, list[Expr]]:
+        results: dict[Function, list[Expr]] = {}
+        for statement in self.document.statements_with(["return"]):
+            for expr in statement.expressions():
+                if expr.op == "return" and (function := self.document.function_at(expr.start)):
+                    results.setdefault(function, []).append(expr.args[0])
+        return results
+
+    def results(self, function: Function) -> list[Expr]:
+        return self._results.get(function, [])
+
+    def definers(self, name: Expr) -> list["Values"]:
+        """Return the other files that define something which carries the version, and which a name may mean."""
+        documents = carriers.shared_names(self.tree).definers.get((self.document.source.language, name.last_name), [])
+        others = [other for other in documents[:_MOST_DEFINERS] if other is not self.document]
+        return [values_of(other) for other in others if self.document.sees(other, name)]
+
+    def literal(self, expr: Expr) -> Expr | None:
+        """Return the number or string that an expression is, or that it is the one value of."""
+        expr = expr.uncast()
+        if expr.op == "name" and not part_named(expr.text):
+            writes = self.writes(expr)
+            value = writes[0].value if len(writes) == 1 and not self.parameter_of(expr) else None
+            expr = value.uncast() if value else expr
+        return expr if expr.op in ("number", "string") else None
+
+    def integer(self, expr: Expr) -> int | None:
+        found = self.literal(expr)
+        digits = (
+            re.fullmatch(r"(\d{1,18})(?:[uUlLzZ]*|[iu](?:\d+|size)|\.0*f?)", re.sub("['_]", "", found.text))
+            if found
+            else None
+        )
+        return int(digits[1]) if digits else None
+
+
+@per_tree
+def _values_of(_tree: Tree, document: Document) -> Values:
+    return Values(document)
+
+
+def values_of(document: Document) -> Values:
+    return _values_of(document.tree, document)

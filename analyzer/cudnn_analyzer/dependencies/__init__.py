@@ -1,0 +1,1 @@
+"""One reader for each format of manifest or lock file. Each yields requirements."""

@@ -1,0 +1,43 @@
+"""pip's requirements and constraints files, ``setup.cfg``, ``tox.ini``, and the metadata of a Python script."""
+
+import re
+
+from cudnn_analyzer.dependencies.manifest import Manifest, Reference
+from cudnn_analyzer.dependencies.requirement import OTHER_BUILD, from_conda, from_pip
+from cudnn_analyzer.languages.document import Document
+from cudnn_analyzer.languages.excerpt import Excerpt
+
+_REFERENCE = re.compile(r"(?:-[rc]\s*|--(?:requirement|constraint)[\s=]+|file:\s*)(?:\{toxinidir\}/)?(\S+)")
+_INDEX = re.compile(r"(?:-[if]|--(?:extra-)?index-url|--find-links)[\s=]*(\S+)")
+_INI_KEY = r"^[\w.-]+\s*=\s+|^[\w.-]+\s*=$|^(?:install_requires|deps)=|^(?!file:)[\w,!{}-]+:\s+"
+_SCRIPT_METADATA = re.compile(r"(?m)^# /// script\n((?:#.*\n)*?)# ///$")
+
+
+def read_line(manifest: Manifest, line: Excerpt, group: str = "") -> None:
+    if reference := _REFERENCE.match(line.text):
+        manifest.references.append(Reference(reference[1]))
+    elif index := _INDEX.match(line.text):
+        manifest.has_other_index |= bool(OTHER_BUILD.search(index[1]))
+    else:
+        wanted = line.replace(r"^(-e|--editable)\s+|\s--\w.*", "").strip()
+        span = wanted.start, wanted.end
+        # The output of ``conda list --export`` is often saved under the name of pip's file.
+        is_conda = re.fullmatch(r"[\w.-]+=\d\S*", wanted.text)
+        manifest.add((from_conda if is_conda else from_pip)(wanted.text, span), group=group)
+
+
+def read_requirements(manifest: Manifest, document: Document) -> None:
+    is_ini = document.source.name.endswith((".cfg", ".ini"))
+    text = Excerpt.of(document.source.ascii).replace(r"(?m)(?:^|(?<=\s))#.*", "").replace(r"\\\n", " ")
+    group = ""
+    for line in text.find_all(r"\S.*"):
+        if is_ini and (key := re.match(r"([\w.-]+)\s*=(?!=)", line.text)):
+            group = "" if key[1] == "install_requires" else f"{key[1]} {line.start}"
+        read_line(manifest, (line.replace(_INI_KEY, "") if is_ini else line).strip(), group)
+
+
+def read_script_metadata(manifest: Manifest, document: Document) -> None:
+    """Read the block of comments in which a script lists its own requirements."""
+    if block := _SCRIPT_METADATA.search(document.source.ascii):
+        for string in Excerpt.of(document.source.ascii, *block.span(1)).find_all(r""""[^"\n]*"|'[^'\n]*'"""):
+            manifest.add(from_pip(string.text[1:-1], (string.start + 1, string.end - 1)))

@@ -1,0 +1,80 @@
+"""Turn the findings' fixes into new files, in which every other byte is as it was."""
+
+import difflib
+import errno
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cudnn_analyzer.finding import Finding, Fix
+from cudnn_analyzer.project.source import Source, codec, display_path
+from cudnn_catalog.files import replace_file
+
+
+def _name_in_diff(name: str) -> str:
+    """Spell a file's name as git does, so that patch finds where it ends."""
+    if re.search(r'["\\\x00-\x1f]', name):
+        escaped = re.sub(r'["\\\x00-\x1f]', lambda match: f"\\{ord(match[0]):03o}", name)
+        return f'"{escaped}"'
+    return f"{name}\t" if " " in name else name
+
+
+class Rewrite(NamedTuple):
+    source: Source
+    data: bytes
+    edits: int
+
+    def diff(self) -> Iterator[str]:
+        # patch works on bytes, and refuses a symlink.
+        old, new = (
+            re.findall(r".*\n|.+", data.decode(errors="surrogateescape")) for data in (self.source.data, self.data)
+        )
+        is_linked = os.path.islink(self.source.path)
+        name = display_path(os.path.realpath(self.source.path)) if is_linked else self.source.display
+        for line in difflib.unified_diff(old, new, _name_in_diff(f"a/{name}"), _name_in_diff(f"b/{name}")):
+            yield line if line.endswith("\n") else line + "\n\\ No newline at end of file\n"
+
+    def check(self, scanned: Sequence[str]) -> None:
+        """Raise OSError if the file must be left alone. ``scanned`` holds the paths that the user gave."""
+        real = Path(self.source.path).resolve()
+        folders = [Path(path) if os.path.isdir(path) else Path(path).absolute().parent for path in scanned]
+        if not any(real.is_relative_to(folder.resolve()) for folder in folders):
+            raise OSError(errno.EXDEV, "it lies outside the scanned tree")
+        if real.stat().st_nlink > 1:
+            raise OSError(errno.EMLINK, "it has several hard links")
+
+    def save(self, scanned: Sequence[str]) -> None:
+        self.check(scanned)
+        file = Path(self.source.path).resolve()
+        if not os.access(file, os.W_OK) or not file.stat().st_mode & 0o222:
+            raise OSError(errno.EACCES, "it is read-only")
+        if file.read_bytes() != self.source.data:
+            raise OSError(errno.EBUSY, "it changed during the scan")
+        replace_file(file, self.data)
+
+
+def _rewrite(source: Source, fixes: set[Fix]) -> Rewrite:
+    raw = source.data.decode(*codec(source.data))
+    mark_length = 1 if raw.startswith("\ufeff") else 0
+    # These are the offsets in source.text of the line ends that are two characters in the file.
+    wide = [end.start() - mark_length - index for index, end in enumerate(re.finditer("\r\n", raw))]
+    line_end = match[0] if (match := re.search("\r\n?|\n", raw)) else "\n"
+    pieces: list[str] = []
+    position = 0
+    for fix in sorted(fixes):
+        start, end = (offset + mark_length + bisect_left(wide, offset) for offset in (fix.start, fix.end))
+        if start >= position:  # Of two fixes that overlap, the second waits for the next pass.
+            pieces += raw[position:start], fix.text.replace("\n", line_end)
+            position = end
+    return Rewrite(source, "".join([*pieces, raw[position:]]).encode(*codec(source.data)), len(pieces) // 2)
+
+
+def rewrites(findings: Iterable[Finding], allow_unsafe: bool) -> list[Rewrite]:
+    by_source: dict[Source, set[Fix]] = {}
+    for found in findings:
+        if found.fix and (found.fix.is_safe or allow_unsafe):
+            by_source.setdefault(found.source, set()).add(found.fix)
+    return [_rewrite(source, fixes) for source, fixes in by_source.items()]

@@ -1,0 +1,1 @@
+"""Python, Starlark and Cython, through the standard ``ast``."""

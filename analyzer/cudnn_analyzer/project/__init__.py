@@ -1,0 +1,1 @@
+"""The project that is scanned: its files, settings, build flags and baseline."""

@@ -1,0 +1,85 @@
+"""The files of one scan, and what has been worked out about them."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import cudnn_catalog
+from cudnn_analyzer.errors import UnanalysableError
+from cudnn_analyzer.project.build import Build
+from cudnn_analyzer.project.file_kinds import Language
+from cudnn_analyzer.project.reading import is_candidate, read_source
+from cudnn_analyzer.project.source import Source
+from cudnn_catalog import Version
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Tree:
+    def __init__(self, files: dict[str, Language], other_files: Sequence[str], version: Version, build: Build) -> None:
+        self.files = files
+        self.other_files = other_files
+        self.version = version
+        self.build = build
+        self.catalog = cudnn_catalog.load()
+        self.target = [release for release in self.catalog.releases if release.version[:2] <= version[:2]][-1]
+        """This is the catalog's nearest release."""
+        self.candidates: list[Source] = []
+        """These files mention cuDNN, or may pin a package that needs it."""
+        self.resources = ExitStack()
+        self.memo: dict[Any, Any] = {}
+        self._sources: dict[tuple[str, Language], Source] = {}
+
+    def read_candidate(self, path: str) -> Source | None:
+        source = read_source(path, self.files[path], is_candidate)
+        if source and source.text:  # This raises for a file that cannot be decoded.
+            return self._sources.setdefault((path, source.language), source)
+        return None
+
+    def read(self, path: str, language: Language, word: str = "") -> Source | None:
+        """Return any file's source, if it holds a word. This raises if the file cannot be read."""
+        if known := self._sources.get((path, language)):
+            return known if word in known.text else None
+        needle = os.fsencode(word)
+        source = read_source(path, language, lambda data, _: needle in data)
+        return self._sources.setdefault((path, language), source) if source and source.text else None
+
+    def read_if_possible(self, path: str, language: Language, word: str = "") -> Source | None:
+        """Read a file that only gives context. If it is one of the scan's own, its failure is reported there."""
+        try:
+            return self.read(path, language, word)
+        except UnanalysableError:
+            return None
+
+    def candidates_in(self, *languages: Language) -> list[Source]:
+        return [source for source in self.candidates if source.language in languages]
+
+
+def per_tree(function: Callable[Concatenate[Tree, P], T]) -> Callable[Concatenate[Tree, P], T]:
+    """Work a result out once in each scan."""
+
+    @wraps(function)
+    def remembered(tree: Tree, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = function, args, *kwargs.items()
+        if key not in tree.memo:
+            tree.memo[key] = function(tree, *args, **kwargs)
+        result: T = tree.memo[key]
+        return result
+
+    return remembered
+
+
+@per_tree
+def _word_index(tree: Tree, language: Language) -> dict[str, list[Source]]:
+    index: dict[str, list[Source]] = {}
+    for source in tree.candidates_in(language):
+        for word in source.identifiers:
+            index.setdefault(word, []).append(source)
+    return index
+
+
+def candidates_with(tree: Tree, language: Language, identifier: str) -> list[Source]:
+    return _word_index(tree, language).get(identifier, [])

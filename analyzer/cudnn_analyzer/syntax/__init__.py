@@ -1,1 +1,0 @@
-"""One view of code in any language: its statements, its choices, its functions, and their expressions."""
