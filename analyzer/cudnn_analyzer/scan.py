@@ -1,11 +1,12 @@
 """Run the chosen rules over a tree."""
 
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from cudnn_analyzer.analysis.carriers import users_of_shared_names
-from cudnn_analyzer.errors import UnanalysableError
+from cudnn_analyzer.errors import ScanError, UnanalysableError
 from cudnn_analyzer.finding import Consequence, Finding, Report, Skipped
 from cudnn_analyzer.languages.c.clang_client import clang
 from cudnn_analyzer.languages.front_ends import document_of
@@ -45,6 +46,12 @@ class _Scan:
             is_no_source = isinstance(error, BinaryFileError) and path not in self._walk.named
             if not is_no_source:
                 self._skipped[path] = "nested too deeply" if isinstance(error, RecursionError) else str(error)
+        except ScanError:
+            raise
+        except Exception as error:  # The scan still fails, and the user keeps the results for the other files.
+            self.report.analysed.discard(path)
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            self._skipped[path] = f"a fault in cudnn-compat, in {place.name}: {error!r}. Please report it"
 
     def _referenced_by(self, source: Source) -> Iterator[Source]:
         from cudnn_analyzer.dependencies import readers  # They are slow to import, and many trees need none.

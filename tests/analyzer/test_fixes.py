@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -96,3 +97,49 @@ def test_fixed_code_compiles_against_real_8_and_9(tree):
     assert (compiles("8.9.7"), compiles("9.29.0")) == (True, False)
     cli("scan", "--unsafe-fixes")
     assert (compiles("8.9.7"), compiles("9.29.0")) == (True, True)
+
+
+def test_nothing_is_written_outside_the_tree(tree):
+    root = tree({"outside/a.c": BEFORE.encode(), "project/b.c": BEFORE.encode()})
+    (root / "project/a.c").symlink_to("../outside/a.c")
+    (root / "project/folder").symlink_to("../outside")
+    assert "outside the scanned tree" in cli("scan", "--fix", "project", status=2).stdout
+    assert [(root / name).read_text() for name in ("outside/a.c", "project/b.c")] == [BEFORE, AFTER]
+
+
+def test_a_file_with_two_hard_links_is_left_alone(tree):
+    root = tree({"a.c": BEFORE.encode()})
+    os.link(root / "a.c", root / "a.bak")
+    assert "several hard links" in cli("scan", "--fix", status=2).stdout
+    assert (root / "a.c").read_text() == BEFORE
+
+
+def test_extended_attributes_are_kept(tree):
+    file = tree({"a.c": BEFORE.encode()}) / "a.c"
+    try:
+        os.setxattr(file, "user.origin", b"kept")
+    except OSError:
+        pytest.skip("this file system has no extended attributes")
+    cli("scan", "--fix")
+    assert (file.read_text(), os.getxattr(file, "user.origin")) == (AFTER, b"kept")
+
+
+def test_patch_applies_a_diff_of_a_path_with_spaces(tree):
+    file = tree({"my code/a b.c": BEFORE.encode()}) / "my code/a b.c"
+    subprocess.run(["patch", "-p1"], input=cli("scan", "--diff", status=1).stdout.encode(), check=True)
+    assert file.read_text() == AFTER
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.cpp", "#include <cudnn.h>\n::cudnnRNNPaddingMode_t::type x;\n"),
+        ("cudnn.h", "#include <cudnn_ops_infer.h>\n"),
+        ("a.cmake", "find_library(A cudnn_ops_infer)\nfind_library(B cudnn_ops_train)\n"),
+        ("a.sh", "cp libcudnn.so.8 libcudnn_ops_infer.so.8 libcudnn_cnn_infer.so.8 dist/\n"),
+    ],
+)
+def test_a_fix_that_would_break_the_build_or_do_half_the_job_is_absent(tree, name, text):
+    file = tree({name: text}) / name
+    cli("scan", "--unsafe-fixes", status=1)
+    assert file.read_text() == text

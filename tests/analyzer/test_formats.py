@@ -36,7 +36,7 @@ def test_a_file_name_cannot_start_a_workflow_command(tree):
     commands = [line for line in cli("scan", "--format", "github", status=1).stdout.splitlines() if "::" in line]
     assert len(commands) == 1
     assert commands[0].startswith(
-        "::error file=a%2Cline=9%3A%3Ax%0A%3A%3Astop-commands%3A%3A50%25.c,line=1,col=9,title=removed-api::a,line=9::x%0A"
+        "::error file=a%2Cline=9%3A%3Ax%0A%3A%3Astop-commands%3A%3A50%25.c,line=1,col=9,title=removed-api::a,line=9"
     )
 
 

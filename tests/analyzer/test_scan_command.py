@@ -115,16 +115,23 @@ PIECES = [
     *["cudnnRNNSetClip", '"cudnnRNNSetClip"', "CUDNN_VERSION", "dlsym"],
     *"if else elif switch case def for in not ? / % == >= 1000 9100 8 3 CUDNN_MAJOR CUDNN_MINOR cudnnStatus_t".split(),
     *"cudnnBackendFinalize import from cupy . libcudnn.so.8 pip install torch==2 endif set math try: cdef".split(),
+    *"$ ${ $( && || | then fi do done esac RUN ARG ifeq : - ! ` <<EOF EOF %x% lambda".split(),
 ]
 
 
-@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=30), min_size=10, max_size=10))
+NAMES = (
+    "a.cpp b.h c.cu d.py e.pyx f.cmake g.sh requirements.txt pyproject.toml h.yml Dockerfile Makefile i.bat j.ps1 k.rs "
+    "l.jl m.go n.nix pom.xml o.json p.ipynb uv.lock build.gradle q.proto"
+).split()
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=30), min_size=len(NAMES), max_size=len(NAMES)))
 def test_broken_code_never_ends_a_scan(tree, files):
-    names = "a.cpp b.h c.cu d.py e.pyx f.cmake g.sh requirements.txt pyproject.toml h.yml".split()
-    tree({name: " ".join(pieces).encode() for name, pieces in zip(names, files, strict=True)})
+    tree({name: " ".join(pieces).encode() for name, pieces in zip(NAMES, files, strict=True)})
     report = scan(["."])
-    assert len(report.analysed) + len(report.skipped) == 10
+    assert len(report.analysed) + len(report.skipped) == len(NAMES)
+    assert [skipped for skipped in report.skipped if "a fault" in skipped.reason] == []
 
 
 def test_explain():

@@ -4,11 +4,11 @@ This is quick and errs on the side of too many names. Only for these names is a 
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from functools import partial
 
-from cudnn_analyzer.analysis.flows import flows_in, operand_names
+from cudnn_analyzer.analysis.flows import Flow, flows_in, operand_names
 from cudnn_analyzer.analysis.spelling import is_status_name, part_named
 from cudnn_analyzer.errors import UnanalysableError
 from cudnn_analyzer.languages.c.includers import includers_with
@@ -51,13 +51,29 @@ def _own_version_names(_tree: Tree, document: Document) -> frozenset[str]:
     return frozenset(_spread(document, seeds) if seeds else ())
 
 
-def _shared_names(document: Document, names: Iterable[str]) -> Iterator[str]:
-    """Yield those of some names that a file defines in a way that other files may see."""
-    for name in names:
-        flows = (flow for statement in document.statements_with([name]) for flow in flows_in(document, statement))
-        targets = (flow.target for flow in flows if flow.target and flow.name == name)
-        if document.functions_named(name) or any(not document.variable(target).is_local for target in targets):
-            yield name
+def _is_made_of(document: Document, flow: Flow, carriers: Set[str]) -> bool:
+    """Return whether a flow's value comes from some carriers, and from nothing else but constants and parameters."""
+    if flow.part or not flow.value:
+        return bool(flow.part)
+    operands = operand_names(flow.value)
+    function = document.function_at(flow.value.start)
+    parameters = {parameter.text for parameter in function.parameters} if function else set()
+    others = (name for name in operands - carriers - parameters if not name.isupper())
+    return not operands.isdisjoint(carriers) and not any(others)
+
+
+def _shared_names(document: Document, names: Set[str], borrowed: Set[str]) -> list[str]:
+    """Return those of some names that a file defines from the version alone, in a way that other files may see.
+
+    What merely depends on the version stays in its file. Otherwise the names would spread through the whole tree.
+    """
+    flows = [flow for statement in document.statements_with(names) for flow in flows_in(document, statement)]
+    definitions = [flow for flow in flows if flow.target or document.functions_named(flow.name)]
+    carriers = {name for name in names if name in borrowed or part_named(name) or name in ("version", "getVersion")}
+    while new := {flow.name for flow in definitions if _is_made_of(document, flow, carriers)} - carriers:
+        carriers |= new
+    visible = (flow for flow in definitions if not flow.target or not document.variable(flow.target).is_local)
+    return sorted({flow.name for flow in visible if flow.name in carriers and flow.name.isidentifier()})
 
 
 class SharedNames:
@@ -65,30 +81,36 @@ class SharedNames:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._names: dict[Source, set[str]] = {}
+        self._known: set[tuple[Document, str]] = set()
         self.definers: dict[tuple[Language, str], list[Document]] = {}
         changed = tree.candidates_in(*_SHARING_LANGUAGES)
         for _ in range(_MOST_FILES_IN_A_CHAIN):
             known = set(self.definers)
             for source in changed:
                 # A file that cannot be analysed is reported when its own turn comes.
-                with suppress(UnanalysableError, RecursionError):
+                with suppress(Exception):
                     self._learn(document_of(tree, source))
             new = [key for key in self.definers if key not in known and not part_named(key[1])]
             changed = list(dict.fromkeys(source for key in new for source in candidates_with(tree, *key)))
 
     def _learn(self, document: Document) -> None:
-        names = self.names_in(document)
-        for name in _shared_names(document, sorted(names - self._names.get(document.source, set()))):
-            self.definers.setdefault((document.source.language, name), []).append(document)
-        self._names[document.source] = set(names)
+        if not (names := self.names_in(document)):
+            return
+        for name in _shared_names(document, names, self._borrowed(document)):
+            definers = self.definers.setdefault((document.source.language, name), [])
+            if (document, name) not in self._known:
+                self._known.add((document, name))
+                definers.append(document)
+
+    def _borrowed(self, document: Document) -> set[str]:
+        source = document.source
+        if not self.definers or source.language not in _SHARING_LANGUAGES:
+            return set()
+        return {name for name in source.identifiers if (source.language, name) in self.definers}
 
     def names_in(self, document: Document) -> frozenset[str]:
         own = _own_version_names(self._tree, document)
-        source = document.source
-        if not self.definers or source.language not in _SHARING_LANGUAGES:
-            return own
-        borrowed = {name for name in source.identifiers - own if (source.language, name) in self.definers}
+        borrowed = self._borrowed(document) - own
         return own.union(_spread(document, borrowed)) if borrowed else own
 
 

@@ -51,7 +51,7 @@ def _is_asserted(document: Document, word: Word) -> bool:
 
 def mentions(document: Document, pattern: re.Pattern[str], group: int | str = 0) -> Iterator[Mention]:
     """Yield the matches in the words that the target uses. Each one's place is that of a group of the pattern."""
-    for word in document.words if document.source.mentions_cudnn else ():
+    for word in document.words if document.has_words_about_cudnn else ():
         for match in pattern.finditer(word.value.text) if word.purpose is not Purpose.MESSAGE else ():
             mention = mention_of(document, word, match, group)
             is_used = word.purpose is not Purpose.PROBE or _is_asserted(document, word)

@@ -8,14 +8,15 @@ from cudnn_analyzer.languages.document import Document
 from cudnn_analyzer.project.tree import Tree, per_tree
 
 _SMALL = r"(?:[1-9]|1[0-4])(?![\w.])"
-# This matches a name and a number side by side. A type may stand between them, as in ``NAME: u32 = 3``.
-_PAIRED = re.compile(
-    rf"""\b(?P<before>[A-Za-z_]\w+)["']?(?:[ \t]*:{{0,2}}[ \t]*[A-Za-z_][\w:.]*[ \t]*=)?[ \t]*(?:=>|[:=,(]|[ \t])[ \t]*
-         (?:[\w.]+\()?\(?(?P<last>{_SMALL})(?=[ \t)]*(?:[,;}}\n\#]|/[/*]|$))
-       | (?<![\w.])(?P<first>{_SMALL})\]?[ \t]*(?:[-=]>|[:,=])\s*(?:return[ \t]+)?
-         ["':]?(?:\w+(?:::|\.))*(?P<after>[A-Za-z_]\w+)""",
-    re.VERBOSE,
+# A type may stand between a name and its number, as in ``NAME: u32 = 3``.
+_NUMBER_AFTER = re.compile(
+    r"""["']?(?:[ \t]*:{0,2}[ \t]*[A-Za-z_][\w:.]*[ \t]*=)?[ \t]*(?:=>|[:=,(]|[ \t])[ \t]*(?:[\w.]+\()?\(?"""
+    rf"({_SMALL})(?=[ \t)]*(?:[,;}}\n#]|/[/*]|$))"
 )
+_NUMBER_BEFORE = re.compile(
+    rf"""(?<![\w.])({_SMALL})\]?[ \t]*(?:[-=]>|[:,=])\s*(?:return[ \t]+)?["':]?(?:\w+(?:::|\.))*\Z"""
+)
+_WORD_AT_END = re.compile(r"\b\w*\Z")
 _HEADING = re.compile(r"(?im)\b(?:class|enum|cenum|object|module)\b.*|^\w.*= *[{(\[]")
 _COUNTED = re.compile(
     r"(\w*(?:SUCCESS|Success))\b(?:[ \t]+\w+)?(?:\s*=\s*(?:0|iota))?[\s,;]+"
@@ -61,16 +62,17 @@ def numbered_statuses(document: Document) -> Iterator[tuple[int, int, int]]:
     """Yield the span of each of cuDNN 8's numbers that stands beside its status's name, and the number."""
     text = document.source.text
     statuses = statuses_by_old_number(document.tree)
-    # The pattern is slow on a large file, so it is tried only around the last word of a status's name.
+    # Only the places with the last word of a status's name are looked at, since the patterns are slow.
     for hit in _last_words(document.tree).finditer(text):
-        start = max(hit.start() - 200, 0)
-        for pair in _PAIRED.finditer(text, start, hit.end() + 80):
-            name_group, group = ("before", "last") if pair["last"] else ("after", "first")
-            number = int(pair[group])
-            if pair.end(name_group) != hit.end() or document.code[pair.start(group)] == " ":
+        word = _WORD_AT_END.search(text, max(hit.start() - 80, 0), hit.end())
+        if word is None:
+            continue
+        start = word.start()
+        for pair in (_NUMBER_AFTER.match(text, hit.end()), _NUMBER_BEFORE.search(text, max(start - 80, 0), start)):
+            if pair is None or document.code[pair.start(1)] == " ":
                 continue
-            if _names_status(pair[name_group], statuses[number], text[max(pair.start() - 2000, 0) : pair.start()]):
-                yield *pair.span(group), number
+            if _names_status(word[0], statuses[int(pair[1])], text[max(start - 2000, 0) : start]):
+                yield *pair.span(1), int(pair[1])
     # An enumeration with no numbers counts from 0, as cuDNN 8 did.
     for counted in _COUNTED.finditer(document.code) if "NOT_INITIALIZED" in text or "NotInitialized" in text else ():
         context = text[max(counted.start() - 2000, 0) : counted.start()]

@@ -16,6 +16,7 @@ _REFERENCE = re.compile(r"-[rc]|--(with-)?requirements?|--constraints?|--file|--
 _INDEX_OPTION = re.compile(r"-[ifc]|--((extra-|default-)?index(-url)?|find-links|source|torch-backend|channel)")
 _INDEX_VARIABLE = re.compile(r"\b(?:PIP|UV)_(?:EXTRA_|DEFAULT_)?INDEX(?:_URL)?\s*[=: ]\s*(\S+)")
 _OTHER_OPTION_WITH_VALUE = re.compile(r"-[npt]|--(name|prefix|target|python|group|dest|root|only-binary|no-binary)")
+_MARKER = re.compile(r";[\s(]*(sys_platform|platform_|os_name|python_)")
 _SYSTEM_PACKAGE = re.compile(r"libcudnn9(?:-dev|-devel)?-cuda-\d+[=-](9\.\d+)")
 
 
@@ -78,7 +79,7 @@ def _in_string(word: Word) -> Iterator[Requirement | None]:
         return
     for piece in (part.strip() for part in value.find_all(r"[^|&\n]+")):
         whole = from_pip(piece.text, _span(word, piece))
-        parts = [] if whole or ";" in piece.text else piece.find_all(r"\S+")
+        parts = [] if whole or _MARKER.search(piece.text) else piece.find_all(r"[^\s;]+")
         yield from [whole, *(from_pip(part.text.rstrip(","), _span(word, part)) for part in parts)]
 
 

@@ -31,6 +31,8 @@ def _read_data(manifest: Manifest, document: DataDocument, root: Node) -> bool:
         jvm_and_dotnet.read_version_catalog(manifest, root)
     elif name == "project.toml":
         toml_files.read_julia_project(manifest, root)
+    elif name == "manifest.toml":
+        toml_files.read_julia_manifest(manifest, root)
     elif language is Language.TOML and name != "cargo.toml":
         toml_files.read_manifest(manifest, root, name)
     elif language is Language.YAML:

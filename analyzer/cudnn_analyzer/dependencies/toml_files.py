@@ -78,6 +78,12 @@ def read_julia_project(manifest: Manifest, root: Node) -> None:
         )
 
 
+def read_julia_manifest(manifest: Manifest, root: Node) -> None:
+    for package in (root["CUDNN_jll"], root["deps"]["CUDNN_jll"]):
+        if (version := package["version"]).value:
+            manifest.add(named("cudnn", f"=={version.text}", _span(version)))
+
+
 def read_lock(manifest: Manifest, root: Node) -> None:
     """Read the lock file of uv, Poetry or PDM, or a ``pylock.toml``."""
     for package in (child for child in root.children if child.key in ("package", "packages")):

@@ -203,6 +203,11 @@ class Document:
         """Yield the uses of some of cuDNN's names. ``with_parser`` can be false where a rough count will do."""
         return iter(())
 
+    @cached_property
+    def has_words_about_cudnn(self) -> bool:
+        """Return false if that can be told without parsing the file."""
+        return self.source.mentions_cudnn
+
     def is_compiled(self, offset: int) -> bool:
         """Return whether a place can be part of a CUDA build against the target."""
         return True

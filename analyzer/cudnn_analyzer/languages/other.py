@@ -27,12 +27,23 @@ def _pieces(lexer_name: str, text: str) -> Iterator[tuple[str, int, int]]:
     from pygments.lexers import get_lexer_by_name  # It is slow to import, and most trees never need it.
     from pygments.token import Comment, String
 
+    interpolations: list[str] = []
+
     def kind(token: tuple[int, Any, str]) -> str:
-        if token[1] in Comment.Preproc or token[1] in String.Symbol:
+        _, category, value = token
+        # What a string interpolates, as ``$name`` or ``${name}``, stays part of the string.
+        if category in String.Interpol and value in ("$", "${"):
+            interpolations.append(value)
+        elif interpolations and (interpolations[-1] == "$" or value == "}"):
+            interpolations.pop()
+            return "string"
+        if interpolations and lexer_name != "nixos":
+            return "string"
+        if category in Comment.Preproc or category in String.Symbol:
             return "code"
-        if token[1] in Comment or token[1] in String.Doc:
+        if category in Comment or category in String.Doc:
             return "comment"
-        return "string" if token[1] in String else "code"
+        return "string" if category in String else "code"
 
     position = 0
     for name, run in groupby(get_lexer_by_name(lexer_name).get_tokens_unprocessed(text), kind):

@@ -35,6 +35,8 @@ def is_sentence(text: str) -> bool:
 
 def purpose_of(text: str, callers: Iterable[str]) -> Purpose:
     """Return a string's purpose. ``callers`` names the calls that it is inside, from the innermost outwards."""
+    if text.startswith(("cargo:rustc-", "cargo::rustc-")):  # A Rust build script prints its instructions to Cargo.
+        return Purpose.USE
     for caller in callers:
         for purpose, pattern in _PATTERNS.items():
             if pattern.fullmatch(caller):

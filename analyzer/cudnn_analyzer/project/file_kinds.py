@@ -105,7 +105,7 @@ _NOT_CODE_SUFFIXES = frozenset(
     f"{_PROSE_SUFFIXES} {_LOG_AND_DATA_SUFFIXES} {_BINARY_SUFFIXES} gitignore dockerignore".split()
 )
 _NOT_CODE_NAME = re.compile(
-    r"(readme|licen[cs]e|copying|notice|authors|changelog|changes|news|history|todo|faq)[^.]*|log|.*\.log\.[\d.-]+"
+    r"(readme|licen[cs]e|copying|notice|acknowledge?ments|third.?party.?notices|authors|changelog|changes|news|history|todo|faq)[^.]*|log|.*\.log\.[\d.-]+"
     r"|\.(git|docker)(ignore|attributes)"
 )
 _TEMPLATE_SUFFIX = re.compile(r"\.(in|tpl|template|j2|jinja2?|example)$")

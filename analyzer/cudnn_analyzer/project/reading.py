@@ -13,7 +13,16 @@ from cudnn_analyzer.project.source import MAX_BYTES, Source, codec
 
 _LAST_WORD = re.compile(rb"CUDNN(?!\w|\s*[,#)])")
 _REFERENCE = re.compile(rb"""[\s"'](-[rc]|--(with-)?requirements?|--constraints?|--file)\b|\bfile\s*[=:]""")
-_INSTALLER = re.compile(rb"pip3?\b|conda\b|mamba\b|uv[x ]|tool\.setuptools")
+_INSTALLER = re.compile(rb"\b(?:pip3?|conda|(?:micro)?mamba|uvx?|tool\.setuptools)\b")
+_AFTER_A_PACKAGE = rb"[\w-]{0,30}(?:[-_:](?:gpu|cu\d|cuda|native)|(?:\[[\w,-]*\])? ?(?:[=~<>]=|[<>=@-]) ?v?[\d{%$])"
+_MOSTLY_WITHOUT_REQUIREMENTS = (
+    Language.PYTHON,
+    Language.CYTHON,
+    Language.NOTEBOOK,
+    Language.JSON,
+    Language.OTHER,
+    Language.PLAIN,
+)
 _OUR_FINDINGS = re.compile(rb'"findings":\s*\[\s*\{\s*"path"')
 _SNIFFED_BYTES = 4096
 
@@ -78,17 +87,23 @@ def _package_stems() -> list[bytes]:
 
 
 def _names_a_package(lowered: bytes, language: Language) -> bool:
-    if not any(stem in lowered for stem in _package_stems()):
+    if language is Language.XML and b"<dependenc" not in lowered and b"<package" not in lowered:
         return False
-    if language in (Language.PYTHON, Language.CYTHON):  # Most files that name PyTorch only import it.
-        return bool(re.search(rb"(?:==|~=|<=?|-)\d[^\s()]*[\"'\s]|\bpip3?\b|install_requires", lowered))
-    return True
+    stems = [stem for stem in _package_stems() if stem in lowered]
+    if language not in _MOSTLY_WITHOUT_REQUIREMENTS or b'"pipfile-spec"' in lowered:
+        return bool(stems)
+    # Most such files that name PyTorch only import it, so ask for a version or the name of a CUDA build too.
+    return any(re.search(stem + _AFTER_A_PACKAGE, lowered) for stem in stems)
 
 
 def _names_a_file(lowered: bytes, language: Language) -> bool:
     if language in (Language.C, Language.JSON, Language.XML, Language.OTHER):
         return False
-    return language is Language.REQUIREMENTS or bool(_INSTALLER.search(lowered) and _REFERENCE.search(lowered))
+    if language is Language.REQUIREMENTS:
+        return True
+    # The plain search is far quicker than the patterns, and rules out nearly every file.
+    may_name_one = b".txt" in lowered or b"requirements" in lowered or b"constraints" in lowered or b".in" in lowered
+    return may_name_one and bool(_REFERENCE.search(lowered) and _INSTALLER.search(lowered))
 
 
 def may_name_requirements(source: Source) -> bool:

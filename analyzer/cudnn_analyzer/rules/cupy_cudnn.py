@@ -121,7 +121,8 @@ def _fix(document: PythonDocument) -> Fix | None:
 
 
 def check(document: Document) -> Iterator[Finding]:
-    if not isinstance(document, PythonDocument) or "cupy" not in document.source.text:
+    source = document.source
+    if not isinstance(document, PythonDocument) or "cudnn" not in source.cudnn_identifiers or "cupy" not in source.text:
         return
     for start, end, module in _uses(document):
         if (

@@ -37,7 +37,7 @@ _PACKAGE = re.compile(
 )
 _ARCHIVE = re.compile(
     r"(?<![a-z_])(?:lib)?cudnn(?![\w.-]*frontend)[\w.+${}-]*?[-_]v?(?P<major>[5-8])\.\d[\w.+${}-]*?"
-    r"(?:\.(?:tar\.\w+|tgz|txz|zip|deb|rpm|exe)|-archive)(?!\w)"
+    r"(?:\.(?:tar\.[gx]z|tgz|txz|zip|deb|rpm|exe)|-archive)(?!\w)"
 )
 _VERSIONED_NAME = re.compile(
     r"^(?i:cudnn)[/@]v?(?P<major>[5-8])(?:\.\d[\w.-]*)?(?![\w.])|\b(?:TF|HERMETIC)_CUDNN_VERSION=(?=[5-8]\b)"

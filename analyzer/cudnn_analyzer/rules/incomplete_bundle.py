@@ -52,7 +52,7 @@ def check(document: Document) -> Iterator[Finding]:
     missing = [part for part in _LOADED_BY_THE_OTHERS if not re.search(rf"{part}|{part.partition('_')[0]}_?\*", texts)]
     if missing and not _ALL_OF_THEM.search(texts):
         # The finding goes where the list is written, which may be before the loop that copies its items.
-        start = min(mention.word.value.at(mention.match.start()) for mention in shipped)
+        start = min(min(mention.word.value.offsets[slice(*mention.match.span())]) for mention in shipped)
         end = re.compile(r"[\w.]*").match(document.source.text, start)
         message = (
             f"this ships parts of cuDNN 9 without {', '.join(f'cudnn_{part}' for part in missing)}, which they load"

@@ -16,11 +16,14 @@ from cudnn_analyzer.project.tree import Tree, per_tree
 
 _MOST_SERVERS = 8
 # These would make libclang read a file or act on a command, and none of them matters to an answer.
-_UNWANTED = re.compile(r"[^\t\n -~]|\b_Pragma\b|\b__has_(?:include|embed)\w*")
+_UNWANTED = ("_Pragma", "__has_include", "__has_embed")
 
 
 def _harmless(code: str) -> str:
-    return _UNWANTED.sub(lambda match: "_" * len(match[0]), code)
+    """Return code with the same offsets, in which each character is one byte."""
+    for word in _UNWANTED:
+        code = code.replace(word, "_" * len(word))
+    return re.sub(r"[^\t\n -~]", "_", code)
 
 
 class _Server:

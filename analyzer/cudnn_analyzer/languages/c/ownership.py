@@ -9,6 +9,7 @@ from cudnn_analyzer.languages.c.branches import Reach, reach, visible_set
 from cudnn_analyzer.languages.c.declarations import is_declared, is_prototype, words_before
 from cudnn_analyzer.languages.c.resolution import Declaration, resolve_removed_names
 from cudnn_analyzer.languages.c.unit import Unit, unit_of
+from cudnn_analyzer.languages.tokens import Tokens
 from cudnn_analyzer.project.file_kinds import Language, suffix_of
 from cudnn_analyzer.project.tree import Tree, candidates_with, per_tree
 
@@ -52,6 +53,18 @@ def _declaration_at(tree: Tree, unit: Unit, index: int) -> _Declared | None:
     return _Declared(unit, offset, False, is_global, is_prototype(tokens, index), is_extern)
 
 
+def _is_in_a_named_scope(tokens: Tokens, index: int) -> bool:
+    return tokens[index - 1].text == "::" and tokens[index - 2].kind == "name" and tokens[index - 2].text != "return"
+
+
+def _calls_a_global(tree: Tree, unit: Unit, index: int) -> bool:
+    tokens = unit.tokens
+    if tokens[index + 1].text != "(" or tokens[index - 1].text in (".", "->") or _is_in_a_named_scope(tokens, index):
+        return False
+    callee = _resolved_declaration(tree, unit, tokens[index].start)
+    return callee is None or callee.is_global
+
+
 def _name_in(tree: Tree, unit: Unit, name: str) -> tuple[list[_Declared], bool]:
     """Return a file's declarations of a name, and whether the file calls it."""
     defines = (directive for directive in unit.macros.get(name, ()) if directive.kind == "define")
@@ -60,7 +73,7 @@ def _name_in(tree: Tree, unit: Unit, name: str) -> tuple[list[_Declared], bool]:
     for index in unit.tokens.named({name}):
         if declared := _declaration_at(tree, unit, index):
             found.append(declared)
-        elif unit.tokens[index + 1].text == "(" and unit.tokens[index - 1].text not in (".", "->"):
+        elif _calls_a_global(tree, unit, index):
             is_called = is_called or reach(tree, unit, unit.tokens[index].start) is not Reach.NEVER
     return found, is_called
 
@@ -141,5 +154,5 @@ def is_trees_own(tree: Tree, unit: Unit, index: int) -> bool:
         return True
     if declared := _resolved_declaration(tree, unit, offset) or _declaration_at(tree, unit, index):
         return not (declared.is_prototype and _binds_to_cudnn(tree, name))
-    is_global = before == "::" and (tokens[index - 2].kind != "name" or tokens[index - 2].text == "return")
+    is_global = before == "::" and not _is_in_a_named_scope(tokens, index)
     return is_declared_for(tree, unit, offset, name, only_global=is_global)

@@ -7,7 +7,7 @@ from functools import cached_property
 from cudnn_analyzer.languages.document import Document, Structure, Use, Variable
 from cudnn_analyzer.languages.excerpt import Excerpt
 from cudnn_analyzer.languages.expressions import Expr
-from cudnn_analyzer.languages.python.lines import comments_in
+from cudnn_analyzer.languages.python.lines import comments_in, strings_in
 from cudnn_analyzer.languages.python.lookups import Lookups
 from cudnn_analyzer.languages.python.module import Module
 from cudnn_analyzer.languages.python.statements import StatementReader
@@ -30,6 +30,10 @@ class PythonDocument(Document):
         """Return the last part of the name under which other files import this one."""
         stem = self.source.name.partition(".")[0]
         return os.path.basename(os.path.dirname(self.source.path)) if stem == "__init__" else stem
+
+    @cached_property
+    def has_words_about_cudnn(self) -> bool:
+        return self.source.mentions_cudnn and any("cudnn" in text.lower() for text in strings_in(self.source.text))
 
     def read(self, structure: Structure) -> None:
         structure.comments += (self.script.span(*comment) for comment in comments_in(self.script.text))

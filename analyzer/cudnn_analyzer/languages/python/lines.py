@@ -1,6 +1,7 @@
 """Split any dialect of Python into logical lines, including those that ``ast`` refuses."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnn_analyzer.languages.tokens import CLOSERS, OPENERS, Token, lex
@@ -22,6 +23,10 @@ class Line(NamedTuple):
 
 def comments_in(text: str) -> list[tuple[int, int]]:
     return [match.span() for match in _COMMENT.finditer(text) if match[1]]
+
+
+def strings_in(text: str) -> Iterator[str]:
+    return (match[0] for match in _COMMENT.finditer(text) if not match[1])
 
 
 def logical_lines(text: str) -> list[Line]:
