@@ -51,7 +51,7 @@ def _interleaved(runs: dict[str, tuple[list[str], Path]], rounds: int) -> dict[s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tree", type=Path)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=6)
     options = parser.parse_args()
     ripgrep = ["rg", "--word-regexp", "--fixed-strings", *(f"-e{name}" for name in cudnn_catalog.load().removed), "."]
     scan = [sys.executable, "-m", "cudnn_compat", "scan", "."]

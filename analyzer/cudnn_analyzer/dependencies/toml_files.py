@@ -87,6 +87,8 @@ def read_julia_manifest(manifest: Manifest, root: Node) -> None:
 def read_lock(manifest: Manifest, root: Node) -> None:
     """Read the lock file of uv, Poetry or PDM, or a ``pylock.toml``."""
     for package in (child for child in root.children if child.key in ("package", "packages")):
+        if package["source"]["editable"].value or package["source"]["virtual"].value:
+            continue  # It is the project itself, and not a release of it.
         name = package["name"]
         version = package["version"].text
         # Only with its plug-in is JAX a CUDA build, and the plug-in is locked too.

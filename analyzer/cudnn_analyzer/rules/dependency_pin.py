@@ -85,8 +85,9 @@ def check(document: Document) -> Iterator[Finding]:
     others = [
         pin for source in references(tree).installed_with(document.source) for pin in requirements_of(tree, source)
     ]
-    # One requirement of each text is enough, which keeps a long file from taking quadratic time.
-    everyone = list({(pin.text, pin.group): pin for pin in (*pins, *others)}.values())
+    # One requirement of each kind is enough, which keeps a long file from taking quadratic time.
+    kinds = {(pin.name, pin.group, pin.need(0), pin.need(-1)): pin for pin in (*others, *pins)}
+    everyone = list(kinds.values())
     for pin in pins:
         neighbours = [other for other in everyone if not (pin.group and other.group) or pin.group == other.group]
         need = pin.need(-1)
