@@ -3,19 +3,32 @@ from hypothesis import settings
 
 from cudnn_harness.errors import HarnessError
 from cudnn_harness.running.gpu import require_gpu
-from tests.support import cli
+from tests.support import NEWEST, cli, library
+from tools.fetch_cudnn import CUDA_HEADERS
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--large", action="store_true", help="also run the tests that install whole frameworks")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("large") and not config.getoption("--large"):
+            item.add_marker(pytest.mark.skip(reason="it downloads gigabytes: add --large"))
     try:
         require_gpu()
     except HarnessError as reason:
         for item in items:
             if item.get_closest_marker("gpu"):
                 item.add_marker(pytest.mark.skip(reason=str(reason)))
+
+
+@pytest.fixture(scope="session")
+def on_newest():
+    return {"CUDNN_COMPAT_LIBRARY": library(NEWEST), "CUDA_HOME": CUDA_HEADERS.parent}
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,9 @@ They go to ``.deps/`` (or ``$CUDNN_COMPAT_DEPS``), which git ignores: they are n
 
 import argparse
 import asyncio
+import lzma
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,6 +20,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.request import urlopen
 
 DEPS = Path(os.environ.get("CUDNN_COMPAT_DEPS", Path(__file__).parents[1] / ".deps")).resolve()
 
@@ -61,6 +64,9 @@ CUPY_14 = DEPS / f"cupy-{sys.implementation.cache_tag}"
 """CuPy imports with no GPU. It stays out of the environment, where it would clash with a GPU machine's own."""
 SARIF_SCHEMA = DEPS / "sarif" / "sarif-schema.json"
 """This is OASIS's schema of SARIF 2.1.0, from a wheel that carries it."""
+NEW_GLIBC = DEPS / "glibc" / "usr" / "lib" / "x86_64-linux-gnu"
+"""This is Debian 13's C library, which refuses to open a library that asks for an executable stack."""
+
 ACTIONLINT = DEPS / "actionlint" / "bin" / "actionlint"
 
 
@@ -131,7 +137,22 @@ def _fetch_releases(downloads: Iterable[Download]) -> None:
             (into / "libraries.txt").write_text("\n".join(sorted(libraries)))
 
 
+def unpack_from_debian(release: str, architecture: str, packages: Iterable[str], into: Path) -> None:
+    mirror = "http://deb.debian.org/debian"
+    with urlopen(f"{mirror}/dists/{release}/main/binary-{architecture}/Packages.xz") as response:
+        index = lzma.decompress(response.read()).decode()
+    for package in packages:
+        file = re.findall(rf"(?ms)^Package: {re.escape(package)}$.*?^Filename: (\S+)", index)[0]
+        with urlopen(f"{mirror}/{file}") as response, tempfile.NamedTemporaryFile() as archive:
+            archive.write(response.read())
+            archive.flush()
+            subprocess.run(["dpkg-deb", "--extract", archive.name, into], check=True)
+
+
 def _fetch_programs_and_tools() -> None:
+    if not NEW_GLIBC.exists():
+        with _staged(DEPS / "glibc") as into:
+            unpack_from_debian("trixie", "amd64", ["libc6"], into)
     if not PROGRAMS.exists():
         with _staged(PROGRAMS) as into:
             _pip(

@@ -2,6 +2,6 @@
 
 from cudnn_catalog.catalog import Catalog, load
 from cudnn_catalog.files import read_toml
-from cudnn_catalog.model import Member, Package, Port, Release, Symbol, Version
+from cudnn_catalog.model import CudaLibrary, Member, Package, Port, Release, Symbol, Version
 
-__all__ = ["Catalog", "Member", "Package", "Port", "Release", "Symbol", "Version", "load", "read_toml"]
+__all__ = ["Catalog", "CudaLibrary", "Member", "Package", "Port", "Release", "Symbol", "Version", "load", "read_toml"]

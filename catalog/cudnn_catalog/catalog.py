@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cudnn_catalog.files import read_toml
-from cudnn_catalog.model import GpuRange, Member, Package, Port, Release, Symbol, Version
+from cudnn_catalog.model import CudaLibrary, GpuRange, Member, Package, Port, Release, Symbol, Version
 
 _RELEASE_LISTS = ("headers", "libraries", "undeclared")
 _VERSION_PARTS = {"MAJOR": "CUDNN_MAJOR", "MINOR": "CUDNN_MINOR", "PATCH": "CUDNN_PATCHLEVEL"}
@@ -42,10 +42,15 @@ class Catalog:
         self.symbols = {name: _symbol(name, symbol, versions) for name, symbol in facts["symbols"].items()}
         self.ports = [Port(**port) for port in judgements["port"]]
         self.packages = [Package(**package) for package in packages["package"]]
+        self.cuda_libraries = [CudaLibrary(name, **facts) for name, facts in packages["cuda_library"].items()]
         self.gpu_ranges = [
             GpuRange(Version.parse(row["since"]), float(row["oldest"]), float(row.get("newest", "inf")))
             for row in judgements["gpus"]
         ]
+        self.cuda_gpu_ranges = {
+            int(cuda): (float(row["oldest"]), float(row.get("newest", "inf")))
+            for cuda, row in judgements["gpus_by_cuda"].items()
+        }
         self.intercepted: dict[str, list[str]] = judgements["intercepted"]
         self._status_choices: dict[str, str] = judgements["status_on_8"]
 

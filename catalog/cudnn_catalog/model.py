@@ -97,6 +97,16 @@ class Port:
 
 
 @dataclass(frozen=True)
+class CudaLibrary:
+    """A library of the CUDA toolkit. packages.toml explains the fields."""
+
+    name: str
+    wheel: str
+    numbers: dict[str, str] = field(hash=False)
+    windows_numbers: dict[str, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
 class Package:
     """Which cuDNN the releases of a well-known package need. packages.toml explains the fields."""
 
@@ -108,6 +118,12 @@ class Package:
     instead: str = ""
     is_cudnn: bool = False
     has_cpu_builds: bool = False
+    modules: list[str] = field(default_factory=list, hash=False)
+    binaries: list[str] = field(default_factory=list, hash=False)
+    optional: list[str] = field(default_factory=list, hash=False)
+    build_info: str = ""
+    opens: list[str] = field(default_factory=list, hash=False)
+    opens_bare_names: bool = False
 
     def cudnn_for(self, release: str) -> tuple[int, ...] | None:
         """Return the lowest cuDNN that a release needs, such as (8,) or (9, 3), or None if any will do."""

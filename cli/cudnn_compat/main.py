@@ -14,7 +14,9 @@ COMMANDS = {
     "explain": "show the port of a removed name, or what a rule finds",
     "flags": "print the compiler flags that build a legacy source against cuDNN 9",
     "run": "run a program that was built for cuDNN 8 on cuDNN 9",
-    "doctor": "say who needs which cuDNN, which is installed, and what to type",
+    "doctor": "say why programs cannot load cuDNN, and cure it with --fix",
+    "enable": "make every Python program of an environment run as it does under run",
+    "disable": "undo enable",
     "install": "write the drop-in libcudnn.so.8 and the overlay headers into a folder",
     "verify": "compare the shim with cuDNN 8, cuDNN 9 and a float64 reference on a GPU",
 }

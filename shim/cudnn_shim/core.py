@@ -25,14 +25,20 @@ def built_file(package: str, name: str) -> Path:
 
 def native_folder() -> Path:
     """Return the folder with ``lib`` and ``include``."""
-    if sys.platform != "linux":
-        raise ShimError("the shim runs on Linux only. On this system, scan and explain work.")
+    if sys.platform not in ("linux", "win32"):
+        raise ShimError("the shim runs on Linux and Windows. On this system, scan, explain, doctor and vendor work.")
     return built_file("cudnn_shim", "native")
 
 
 @cache
+def library_folder() -> Path:
+    """Return the folder with the core and the drop-in."""
+    return native_folder() / names.LIBRARY_FOLDER
+
+
+@cache
 def load() -> ctypes.CDLL:
-    folder = native_folder() / "lib"
+    folder = library_folder()
     # Under `run`, or beside an installed drop-in, the process already has a core. It must not get a second one.
     is_loaded = any(path.name == names.CORE for path in process.mapped_files())
     core = process.load_library(names.CORE if is_loaded else folder / names.CORE)

@@ -41,6 +41,14 @@ endif()
 set_target_properties(cudnn_compat PROPERTIES CXX_VISIBILITY_PRESET hidden)
 install(TARGETS cudnn_compat DESTINATION cudnn_shim/native/lib)
 
+add_library(cudnn_compat_redirect SHARED platform/linux_redirect.cpp)
+target_compile_options(cudnn_compat_redirect PRIVATE -Wall -Wextra -Wshadow -fno-exceptions)
+target_link_libraries(cudnn_compat_redirect PRIVATE ${CMAKE_DL_LIBS})
+# With a DT_RPATH, its own folder is searched before LD_LIBRARY_PATH.
+target_link_options(cudnn_compat_redirect PRIVATE "LINKER:--as-needed" "LINKER:--disable-new-dtags")
+set_target_properties(cudnn_compat_redirect PROPERTIES INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS cudnn_compat_redirect DESTINATION cudnn_shim/native/lib)
+
 add_library(drop_in OBJECT "${generated}/drop_in.cpp")
 set_target_properties(drop_in PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Each drop-in library is a file of its own, because symlinks fail with preloading, ldconfig and direct linking.

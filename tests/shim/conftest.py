@@ -13,11 +13,6 @@ def on_each_9(request):
 
 
 @pytest.fixture(scope="session")
-def on_newest():
-    return {"CUDNN_COMPAT_LIBRARY": library(NEWEST), "CUDA_HOME": CUDA_HEADERS.parent}
-
-
-@pytest.fixture(scope="session")
 def flags(on_newest):
     return cli("flags", env=on_newest).stdout.split()
 

@@ -1,92 +1,60 @@
 """``cudnn-compat doctor [PATH...]``"""
 
 import argparse
-import json
-from dataclasses import asdict
+import sys
 from pathlib import Path
 
-from rich.console import Console
-from rich.text import Text
-
-import cudnn_catalog
-from cudnn_compat.terminal import Exit, fail, plural, printable, progress_bars
-from cudnn_shim.environment.doctor.diagnose import diagnose
-from cudnn_shim.environment.doctor.model import Diagnosis, Need
+from cudnn_compat.reports import doctor as report
+from cudnn_compat.terminal import Exit, fail, note, plural, progress_bars
+from cudnn_shim.environment.doctor.diagnose import Examination
+from cudnn_shim.environment.doctor.fix import carry_out
+from cudnn_shim.environment.doctor.model import Diagnosis
 from cudnn_shim.errors import ShimError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths", nargs="*", type=Path, metavar="PATH", help="binaries, wheels and folders (default: this environment)"
-    )
-    parser.add_argument("--format", choices=["text", "json"], default="text")
+    add = parser.add_argument
+    add("paths", nargs="*", type=Path, metavar="PATH", help="an environment, binaries, wheels, jars or folders")
+    add("--format", choices=["text", "json"], default="text")
+    add("--fix", action="store_true", help="carry the plan out, and check again")
+    add("--yes", action="store_true", help="with --fix, do not ask first")
 
 
-def _removed_imports(need: Need) -> list[str]:
-    return sorted(set(need.binary.imports) & set(cudnn_catalog.load().removed))
+def _diagnose(paths: list[Path]) -> Diagnosis:
+    with progress_bars() as progress:
+        return Examination(paths, progress).diagnose()
 
 
-def _print_json(diagnosis: Diagnosis) -> None:
-    needs = [
-        {"path": n.who, "cudnn": n.major, "how": n.how, "library": n.library, "removed_imports": _removed_imports(n)}
-        for n in diagnosis.needs
-    ]
-    installed = [
-        {
-            "path": str(i.folder),
-            "cudnn": i.major,
-            "version": i.version and str(i.version),
-            "shim": i.is_shim,
-            "on_loader_path": i.is_on_loader_path,
-        }
-        for i in diagnosis.installations
-    ]
-    gpus, problems = (list(map(asdict, rows)) for rows in (diagnosis.gpus, diagnosis.problems))
-    unreadable = [{"path": path, "reason": reason} for path, reason in diagnosis.unreadable.items()]
-    print(
-        json.dumps(
-            {"needs": needs, "installed": installed, "gpus": gpus, "problems": problems, "unreadable": unreadable},
-            indent=1,
-        )
-    )
+def _user_agrees() -> bool:
+    print("Carry it out? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _describe(need: Need) -> str:
-    line = f"{need.who}: cuDNN {need.major}, {need.how} as {need.library}"
-    if need.major < 9 and need.binary.imports:
-        line += f"; {plural(len(need.binary.imports), 'import')}, {len(_removed_imports(need))} removed in 9"
-    return line
-
-
-def _print_text(diagnosis: Diagnosis) -> None:
-    console = Console(soft_wrap=True)
-    sections = {
-        "Needs": list(map(_describe, diagnosis.needs)) or ["no binary here asks for cuDNN"],
-        "Installed": [f"{i} (on the loader's path)" if i.is_on_loader_path else str(i) for i in diagnosis.installations]
-        or ["no cuDNN"],
-        "GPUs": [f"{gpu.name}, compute capability {gpu.capability}" for gpu in diagnosis.gpus],
-        "Could not read": [f"{path}: {reason}" for path, reason in diagnosis.unreadable.items()],
-    }
-    for heading, lines in sections.items():
-        if lines:
-            console.print(Text.assemble((heading, "bold"), *(f"\n  {printable(line)}" for line in lines), "\n"))
-    for problem in diagnosis.problems:
-        message = printable(problem.message)
-        cure = printable(problem.cure)
-        console.print(
-            Text.assemble((problem.kind, "bold red"), f": {message}.\n  ", ("cure", "bold cyan"), f": {cure}\n")
-        )
-    verdict = plural(len(diagnosis.problems), "problem") if diagnosis.problems else "No problems"
-    console.print(Text(f"{verdict} in what could be read." if diagnosis.unreadable else f"{verdict}."))
+def _fix(diagnosis: Diagnosis, options: argparse.Namespace) -> Diagnosis | None:
+    """Return the diagnosis afterwards, or None if the user declined."""
+    report.write_text(diagnosis, offers_fix=False, to_stderr=options.format == "json")
+    if not options.yes and not _user_agrees():
+        note("nothing was changed. With --yes, --fix does not ask.")
+        return None
+    carry_out(diagnosis.plan, note)
+    return _diagnose(options.paths)
 
 
 def run(options: argparse.Namespace) -> Exit:
     try:
-        with progress_bars() as progress:
-            diagnosis = diagnose(options.paths, progress)
+        diagnosis = _diagnose(options.paths)
+        if options.fix and any(step.action for step in diagnosis.plan):
+            if (afterwards := _fix(diagnosis, options)) is None:
+                return Exit.FINDINGS
+            diagnosis = afterwards
+        elif options.fix and diagnosis.plan:
+            note("--fix changes only virtual environments, and has no step to take here. The plan is yours to follow.")
     except ShimError as error:
         return fail(error)
-    (_print_json if options.format == "json" else _print_text)(diagnosis)
+    if options.format == "json":
+        report.write_json(diagnosis)
+    else:
+        report.write_text(diagnosis, offers_fix=not options.fix)
     if diagnosis.unreadable:
-        return fail(f"{plural(len(diagnosis.unreadable), 'file')} could not be read, so the result is incomplete")
+        return fail(f"{plural(len(diagnosis.unreadable), 'file')} could not be judged, so the result is incomplete")
     return Exit.FINDINGS if diagnosis.problems else Exit.OK

@@ -4,19 +4,22 @@ import os
 import re
 import shutil
 import sys
-import sysconfig
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
+from cudnn_shim.environment.python_environment import OWN_FOLDER, Environment, sites_under
 from cudnn_shim.errors import CudnnNotFoundError, ShimError
-from cudnn_shim.system import loader, names, process
+from cudnn_shim.system import binaries, loader, names, process
 
 VARIABLE = "CUDNN_COMPAT_LIBRARY"
 FALLBACK_VARIABLE = "CUDNN_COMPAT_FALLBACK"  # `run` tells the core which cuDNN 9 it found.
 LIBRARY = names.cudnn(9)
+DROP_IN = names.cudnn(8)
+PATH_FILE = "cudnn9.path"  # `install` tells the core which cuDNN 9 it found, in this file beside it.
 INSTALL_COMMAND = "pip install nvidia-cudnn-cu12 (or nvidia-cudnn-cu13, for CUDA 13)"
 
 
@@ -52,12 +55,26 @@ def _loaded() -> Iterator[Path]:
 def site_folders(environments: Sequence[Path] = ()) -> list[Path]:
     """Return the package folders of the given environments, of this Python, and of the active environment."""
 
-    def inside(prefixes: Iterable[Path]) -> Iterator[Path]:
-        return (site for prefix in prefixes for site in sorted(prefix.glob("lib/python3*/*-packages")))
+    given = (site for prefix in environments for site in sites_under(prefix))
+    active = (site for prefix in _from_variables("VIRTUAL_ENV", "CONDA_PREFIX") for site in sites_under(prefix))
+    own = Environment.own().sites
+    # The folders of PYTHONPATH come before the environment's own, as they do for Python.
+    in_order = sorted(own, key=lambda site: sys.path.index(str(site)) if str(site) in sys.path else len(sys.path))
+    return list(dict.fromkeys([*given, *in_order, *active]))
 
-    own = (Path(entry) for entry in sys.path if entry and Path(entry, "nvidia").is_dir())
-    active = inside(_from_variables("VIRTUAL_ENV", "CONDA_PREFIX"))
-    return list(dict.fromkeys([*inside(environments), *own, Path(sysconfig.get_path("purelib")), *active]))
+
+def wheel_folders(site: Path, wheel: str) -> list[Path]:
+    """Return the library folders of NVIDIA's wheels that match a pattern. On Windows, PyTorch carries its own."""
+    patterns = [f"{top}nvidia/{wheel}/{names.LIBRARY_FOLDER}" for top in (f"{OWN_FOLDER}/", "")]
+    patterns += [f"nvidia/{wheel}/bin/x86_64", "torch/lib"] if names.IS_WINDOWS else []
+    return [folder for pattern in patterns for folder in sorted(site.glob(pattern))]
+
+
+def conda_folders(environments: Sequence[Path] = ()) -> list[Path]:
+    prefixes = [*environments, *_prefixes()]
+    named = _from_variables("CONDA_PREFIX")
+    in_conda = [prefix for prefix in prefixes if prefix in named or (prefix / "conda-meta").is_dir()]
+    return [prefix / ("Library/bin" if names.IS_WINDOWS else "lib") for prefix in dict.fromkeys(in_conda)]
 
 
 def _prefixes() -> list[Path]:
@@ -69,37 +86,59 @@ def _toolkits() -> list[Path]:
     return [*_from_variables("CUDA_HOME", "CUDA_PATH"), *nvcc, Path("/usr/local/cuda")]
 
 
+def _system_folders() -> list[Path]:
+    if names.IS_WINDOWS:
+        # NVIDIA's installer makes a folder for each release of cuDNN, and in it one for each of CUDA.
+        top = Path(os.environ.get("PROGRAMFILES", "C:/Program Files"), "NVIDIA", "CUDNN")
+        installed = [file.parent for file in top.glob(f"v*/bin/**/{LIBRARY}")]
+        installed.sort(key=lambda folder: [int(number) for number in re.findall(r"\d+", str(folder))], reverse=True)
+        return [*loader.library_path(), *installed, *(toolkit / "bin" for toolkit in _toolkits())]
+    cached = (path.parent for path in loader.cached_libraries() if path.name.startswith("libcudnn"))
+    return [*loader.library_path(), *cached, *(toolkit / "lib64" for toolkit in _toolkits())]
+
+
 def places(environments: Sequence[Path] = ()) -> dict[str, list[Path]]:
     """Return the folders that may hold a cuDNN, in the order of the search."""
-    cached = (path.parent for path in loader.cached_libraries() if path.name.startswith("libcudnn"))
+    usual = Path("nvidia", "cudnn", names.LIBRARY_FOLDER)
     return {
-        "wheels": [site / "nvidia" / "cudnn" / "lib" for site in site_folders(environments)],
-        "conda": [
-            prefix / "lib" for prefix in (*(e for e in environments if (e / "conda-meta").is_dir()), *_prefixes())
+        "wheels": [
+            folder for site in site_folders(environments) for folder in wheel_folders(site, "cudnn") or [site / usual]
         ],
-        "the system": [*loader.library_path(), *cached, *(toolkit / "lib64" for toolkit in _toolkits())],
+        "conda": conda_folders(environments) or [Path(sys.prefix, "lib")],
+        "the system": _system_folders(),
     }
+
+
+@cache
+def cublas_of(library: Path) -> list[str]:
+    """Return the name of the cuBLASLt that one of cuDNN's parts opens, if it opens one."""
+    with suppress(OSError, ValueError), library.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+        pattern = rb"cublasLt64_\d+\.dll" if library.suffix == ".dll" else rb"libcublasLt\.so\.\d+"
+        if match := re.search(pattern, data):
+            return [match[0].decode()]
+    return []
 
 
 def cuda_major(folder: Path) -> int | None:
     """Return the CUDA that the cuDNN in a folder was built for, going by the cuBLAS that it opens."""
-    for library in (folder / names.cudnn(9, "adv"), folder / names.cudnn(8, "ops_infer")):
-        with (
-            suppress(OSError, ValueError),
-            library.open("rb") as file,
-            mmap(file.fileno(), 0, access=ACCESS_READ) as data,
-        ):
-            if match := re.search(rb"libcublasLt\.so\.(\d+)", data):
-                return int(match[1])
-    return None
+    parts = (folder / names.cudnn(9, "adv"), folder / names.cudnn(8, "ops_infer"))
+    return next((cuda for part in parts for name in cublas_of(part) for cuda in names.cuda_majors(name)), None)
+
+
+def told_to_core(folder: Path, offered: Path | None) -> Path | None:
+    """Return the cuDNN 9 that the core in a folder is told to use. Without one it asks the loader."""
+    remembered = folder / PATH_FILE
+    text = os.fsdecode(remembered.read_bytes()).strip() if remembered.is_file() else ""
+    choices = [*_from_variables(VARIABLE), offered, *_from_variables(FALLBACK_VARIABLE), folder / text]
+    return next((choice for choice in choices if choice and choice.is_file()), None)
 
 
 def _preferred(finds: list[Path]) -> Path:
     """Return the first find, unless this process has loaded a CUDA and a later find was built for that one."""
     if len(finds) == 1:
         return finds[0]
-    loaded = " ".join(path.name for path in process.mapped_files())
-    majors = {int(major) for major in re.findall(r"\blib(?:cudart|cublas)\.so\.(\d+)", loaded)}
+    loaded = (path.name for path in process.mapped_files())
+    majors = {int(match[1]) for name in loaded if (match := re.search(r"cu(?:dart|blas)(?:\.so\.|64_)(\d\d)", name))}
     return next((find for find in finds if majors and cuda_major(find.parent) in majors), finds[0])
 
 
@@ -108,7 +147,7 @@ def library_at(path: Path, origin: str) -> Path:
     if not path.is_file():
         raise CudnnNotFoundError(f"{origin} is {path}, which is not a file. Give the path of the library itself.")
     with path.open("rb") as file:
-        if file.read(4) != b"\x7fELF":
+        if not binaries.is_binary(file.read(4)):
             raise CudnnNotFoundError(f"{origin} is {path}, which is not a shared library.")
     return path.resolve()
 

@@ -1,13 +1,17 @@
-"""The machine's GPUs, and whether each cuDNN runs on them."""
+"""The machine's GPUs, and which builds of cuDNN have kernels for them."""
 
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import cudnn_catalog
-from cudnn_shim.environment.doctor.installations import RUN, pip_install
+from cudnn_catalog import Version
+from cudnn_shim.environment import locate
 from cudnn_shim.environment.doctor.model import Gpu, Installation, Problem
+
+JETSON_RELEASE_FILE = Path("/etc/nv_tegra_release")
 
 
 def present() -> list[Gpu]:
@@ -15,32 +19,40 @@ def present() -> list[Gpu]:
         return []
     query = [tool, "--query-gpu=name,compute_cap", "--format=csv,noheader"]
     try:
-        listing = subprocess.run(
-            query, capture_output=True, text=True, errors="replace", timeout=20, check=False
-        ).stdout
+        done = subprocess.run(query, capture_output=True, text=True, errors="replace", timeout=20, check=False)
     except subprocess.TimeoutExpired:
         return []
-    return [
-        Gpu(name, float(capability)) for name, capability in dict.fromkeys(re.findall(r"(.+), (\d+\.\d+)", listing))
-    ]
+    rows = dict.fromkeys(re.findall(r"(.+), (\d+\.\d+)", done.stdout))
+    return [Gpu(name, float(capability)) for name, capability in rows]
 
 
-def misfits(gpu: Gpu, installation: Installation) -> Iterator[Problem]:
-    ranges = cudnn_catalog.load().gpu_ranges
-    version = installation.version
-    own = [row for row in ranges if version and row.since <= version]
-    if not own or own[-1].holds(gpu.capability):
+def jetson_release() -> int | None:
+    """Return the major release of Jetson Linux, or None on any other machine. JetPack 6 has 36."""
+    file = JETSON_RELEASE_FILE
+    match = re.match(rb"# R(\d+)", file.read_bytes()) if file.is_file() else None
+    return int(match[1]) if match else None
+
+
+def capabilities(version: Version, cuda: int | None) -> tuple[float, float]:
+    """Return the oldest and the newest compute capability that a build has kernels for."""
+    catalog = cudnn_catalog.load()
+    rows = [row for row in catalog.gpu_ranges if row.since <= version][-1:]
+    ranges = [(row.oldest, row.newest) for row in rows] + [catalog.cuda_gpu_ranges.get(cuda or 0, (0, float("inf")))]
+    return max(oldest for oldest, _ in ranges), min(newest for _, newest in ranges)
+
+
+def all_fit(gpus: Sequence[Gpu], version: Version, cuda: int | None) -> bool:
+    oldest, newest = capabilities(version, cuda)
+    return all(oldest <= gpu.capability <= newest for gpu in gpus)
+
+
+def misfits(gpus: Sequence[Gpu], installation: Installation) -> Iterator[Problem]:
+    if not gpus or not installation.version:
         return
-    is_old = gpu.capability < own[-1].oldest
-    fitting = [index for index, row in enumerate(ranges) if row.holds(gpu.capability)]
-    if not fitting:
-        cure = "use a newer GPU: no cuDNN since 7 runs on this one"
-    elif is_old:  # only the builds for CUDA 12 go back that far
-        cure = pip_install(None, "<{}.{}".format(*ranges[fitting[-1] + 1].since))
-    else:
-        cure = pip_install(installation, ">={}.{}".format(*ranges[fitting[0]].since), "--upgrade")
-        if installation.major == 8:
-            cure += f" && {RUN}"
-    age = "old" if is_old else "new"
-    message = f"{gpu.name} (compute capability {gpu.capability}) is too {age} for {installation}"
-    yield Problem(f"gpu-too-{age}", message, cure)
+    cuda = locate.cuda_major(installation.folder)
+    oldest, newest = capabilities(installation.version, cuda)
+    for gpu in gpus:
+        if not oldest <= gpu.capability <= newest:
+            age = "old" if gpu.capability < oldest else "new"
+            message = f"{gpu.name} (compute capability {gpu.capability}) is too {age} for {installation}"
+            yield Problem(f"gpu-too-{age}", message, library=installation.main)

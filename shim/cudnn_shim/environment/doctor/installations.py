@@ -1,54 +1,53 @@
 """List the cuDNNs that are installed, and what is wrong with each by itself."""
 
-import shlex
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import cudnn_catalog
 from cudnn_catalog import Version
 from cudnn_shim.environment import locate
-from cudnn_shim.environment.doctor import loader
-from cudnn_shim.environment.doctor.model import Diagnosis, Installation, Problem
-from cudnn_shim.system import elf
-from cudnn_shim.system.elf import UnreadableError
-from cudnn_shim.system.names import CUDNN_FILE
-
-RUN = "cudnn-compat run -- COMMAND"
-
-
-def pip_install(installation: Installation | None, specifier: str, options: str = "") -> str:
-    cuda = (locate.cuda_major(installation.folder) if installation else None) or 12
-    return " ".join(filter(None, ["pip install", options, f"'nvidia-cudnn-cu{cuda}{specifier}'"]))
-
-
-def _reinstall(installation: Installation) -> str:
-    same = f"=={installation.version}.*" if installation.version else f"=={installation.major}.*"
-    if installation.is_shim:
-        return f"cudnn-compat install {shlex.quote(str(installation.folder.parent))}"
-    if (installation.folder.parent / "conda-meta").is_dir():
-        return f"conda install --force-reinstall 'cudnn={installation.major}'"
-    return pip_install(installation, same, "--force-reinstall --no-deps")
+from cudnn_shim.environment.doctor.installer import Installer
+from cudnn_shim.environment.doctor.model import Diagnosis, Installation, Problem, Step, command_line
+from cudnn_shim.environment.linker import Files, Loaded, Process
+from cudnn_shim.environment.python_environment import OWN_FOLDER, Environment
+from cudnn_shim.system import binaries, names
+from cudnn_shim.system.binaries import Binary, UnreadableError
 
 
 def _version_of(path: Path) -> Version | None:
-    spelt = path.resolve().name.partition(".so.")[2]
-    is_in_name = spelt.count(".") == 2 and spelt.replace(".", "").isdigit()
-    return elf.stamped_version(path) or (Version.parse(spelt) if is_in_name else None)
+    in_name = re.search(r"\.so\.(\d+\.\d+\.\d+)$", path.resolve().name)
+    return binaries.stamped_version(path) or (Version.parse(in_name[1]) if in_name else None)
 
 
-def _in_folder(folder: Path, diagnosis: Diagnosis) -> Iterable[Installation]:
+def _disguised(paths: list[Path], environment: Environment) -> Problem:
+    message = (
+        f"{', '.join(path.name for path in paths)} in {paths[0].parent}: one cuDNN under another's name. "
+        "It lacks the old functions, and numbers its statuses otherwise"
+    )
+
+    def remove_links() -> None:
+        for path in paths:
+            path.unlink()
+
+    # Only a link can be removed without losing anything.
+    is_ours_to_remove = all(path.is_symlink() and path.is_relative_to(environment.prefix) for path in paths)
+    text = command_line(["del" if names.IS_WINDOWS else "rm", *paths])
+    return Problem("symlink", message, own_step=Step(text, remove_links if is_ours_to_remove else None))
+
+
+def _in_folder(folder: Path, files: Files, diagnosis: Diagnosis) -> Iterable[Installation]:
     found: dict[int, Installation] = {}
     disguised = []
-    for path in sorted(folder.glob("libcudnn*.so.*")):
-        match = CUDNN_FILE.fullmatch(path.name)
-        if not match or match["renamed"] or not path.name.endswith(f".so.{match['major']}") or not path.exists():
+    for path in sorted(folder.glob("*cudnn*")):
+        named = names.parse_cudnn(path.name)
+        if not named or path.name != names.cudnn(named.major, named.part, named.is_windows) or not path.is_file():
             continue
         try:
-            real = CUDNN_FILE.fullmatch(elf.soname(path))
-            if real and real["major"] != match["major"]:
+            binary = files.read(path)
+            if (real := names.parse_cudnn(binary.soname)) and real.major != named.major:
                 disguised.append(path)
                 continue
-            installation = found.setdefault(int(match["major"]), Installation(folder, int(match["major"])))
+            installation = found.setdefault(named.major, Installation(folder, named.major, named.is_windows))
             installation.files[path.name] = path
             installation.is_shim |= locate.is_ours(path)
             if version := _version_of(path):
@@ -56,28 +55,59 @@ def _in_folder(folder: Path, diagnosis: Diagnosis) -> Iterable[Installation]:
         except UnreadableError as error:
             diagnosis.unreadable[str(path)] = str(error)
     if disguised:
-        message = (
-            f"{', '.join(path.name for path in disguised)} in {folder}: one cuDNN under another's name. "
-            "It lacks the old functions and symbol versions, and numbers its statuses otherwise"
+        diagnosis.problems.append(_disguised(disguised, diagnosis.environment))
+    # On Windows a package carries the main library alone, under its own name. That is no installation.
+    return [one for one in found.values() if not one.is_windows or one.major < 8 or list(one.files) != [one.main]]
+
+
+def survey(folders: Iterable[Path], files: Files, diagnosis: Diagnosis) -> None:
+    any_program = Loaded(Path("program"), Binary(is_windows=names.IS_WINDOWS, is_program=True))
+    for folder in dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir()):
+        for installation in _in_folder(folder, files, diagnosis):
+            default = Process(files).find(installation.main, any_program)
+            installation.is_on_loader_path = bool(default and default.path.parent.resolve() == folder)
+            diagnosis.installations.append(installation)
+
+
+def _reinstall(installation: Installation, installer: Installer) -> Step:
+    folder = installation.folder
+    environment = installer.environment
+    if installation.is_shim:
+        return Step(command_line(["cudnn-compat", "install", folder.parent]))
+    if prefix := next((above for above in folder.parents[:2] if (above / "conda-meta").is_dir()), None):
+        return Step(
+            command_line(["conda", "install", "-p", prefix, "--force-reinstall", f"cudnn={installation.major}"])
         )
-        diagnosis.problems.append(Problem("symlink", message, f"rm {shlex.join(map(str, disguised))} && {RUN}"))
-    return found.values()
+    is_in_environment = any(folder.is_relative_to(site.resolve()) for site in environment.sites)
+    if folder.parts[-3:-1] != ("nvidia", "cudnn") or not is_in_environment:
+        return Step(f"Reinstall the cuDNN in {folder} in the way that it was installed, such as with apt or dnf.")
+    is_apart = OWN_FOLDER in folder.parts
+    for name, distribution in environment.distributions.items() if not is_apart else ():
+        if re.fullmatch(r"nvidia-cudnn-cu\d+", name) and distribution.version.startswith(f"{installation.major}."):
+            return installer.reinstall(f"{name}=={distribution.version}")
+    requirement = f"nvidia-cudnn-cu{locate.cuda_major(folder) or 12}=={installation.version or installation.major}.*"
+    return installer.install_apart(requirement) if is_apart else installer.reinstall(requirement)
 
 
-def _faults(installation: Installation) -> Iterator[Problem]:
-    # Later releases add libraries, so ask only for those of the first.
-    first = next((r for r in cudnn_catalog.load().releases if r.version.major == installation.major), None)
-    if missing := sorted(set(first.libraries if first else ()) - set(installation.files)):
-        yield Problem("partial-install", f"{installation} lacks {', '.join(missing)}", _reinstall(installation))
+def faults(installation: Installation, installer: Installer) -> Iterator[Problem]:
+    if installation.lacking:
+        message = f"{installation} lacks {', '.join(installation.lacking)}"
+        yield Problem("partial-install", message, own_step=_reinstall(installation, installer))
     if len(set(installation.versions.values())) > 1:
         parts = ", ".join(f"{name} is {version}" for name, version in installation.versions.items())
-        yield Problem("mixed-install", f"{installation} is a mix of releases: {parts}", _reinstall(installation))
+        message = f"{installation} is a mix of releases: {parts}"
+        yield Problem("mixed-install", message, own_step=_reinstall(installation, installer))
 
 
-def survey(folders: Iterable[Path], diagnosis: Diagnosis) -> None:
-    for folder in dict.fromkeys(folder.resolve() for folder in folders):
-        for installation in _in_folder(folder, diagnosis):
-            default = loader.resolve(installation.main)
-            installation.is_on_loader_path = bool(default and default.parent.resolve() == folder)
-            diagnosis.installations.append(installation)
-            diagnosis.problems += _faults(installation)
+def emptied_wheels(installer: Installer) -> Iterator[Problem]:
+    """Find NVIDIA's wheels whose libraries are gone. Removing the same wheel for another CUDA does that."""
+    for name, distribution in installer.environment.distributions.items():
+        record = distribution.read_text("RECORD") or "" if name.startswith("nvidia-") else ""
+        listed = [line.partition(",")[0] for line in record.splitlines()]
+        gone = [
+            file for file in listed if names.is_library(file) and not Path(str(distribution.locate_file(file))).exists()
+        ]
+        if gone:
+            message = f"{name} {distribution.version} is listed as installed, but {gone[0]} is gone"
+            step = installer.reinstall(f"{name}=={distribution.version}")
+            yield Problem("missing-files", message, library=Path(gone[0]).name, own_step=step)

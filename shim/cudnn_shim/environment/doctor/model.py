@@ -1,48 +1,62 @@
 """What the doctor reports."""
 
+import shlex
+import subprocess
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from cudnn_catalog import Version
-from cudnn_shim.system.elf import Binary
+from cudnn_shim.environment.python_environment import Environment
+from cudnn_shim.system import names
+from cudnn_shim.system.binaries import Binary
+
+
+def command_line(words: Sequence[object]) -> str:
+    """Return a command as the user would type it."""
+    if names.IS_WINDOWS:
+        return " ".join(f'"{w}"' if set(str(w)) & set("<>,") else subprocess.list2cmdline([str(w)]) for w in words)
+    return shlex.join(map(str, words))
 
 
 @dataclass(frozen=True)
 class Need:
     who: str
-    """The binary, as ``archive.whl:member`` inside a wheel."""
+    """This is the binary's path, or ``archive.whl:member`` inside an archive."""
+    path: Path
+    """This is where it is, or would be once unpacked."""
     major: int
     how: Literal["linked", "opened by name", "carried"]
     library: str
-    """The name that it asks for."""
-    folder: Path
-    """Where it is, or would be once installed: what ``$ORIGIN`` stands for."""
+    """This is the name that it asks for."""
     binary: Binary
-    finds_it_itself: bool = False
-    """Its package carries the library, or loads it from Python."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Installation:
     """The files of one major version in one folder."""
 
     folder: Path
     major: int
+    is_windows: bool
     files: dict[str, Path] = field(default_factory=dict)
-    """By SONAME."""
     versions: dict[str, Version] = field(default_factory=dict)
-    """Of the files that tell theirs."""
+    """This holds the release of each file that tells it."""
     is_shim: bool = False
     is_on_loader_path: bool = False
 
     @property
     def main(self) -> str:
-        return f"libcudnn.so.{self.major}"
+        return names.cudnn(self.major, "", self.is_windows)
 
     @property
     def version(self) -> Version | None:
         return max(self.versions.values(), default=None)
+
+    @property
+    def lacking(self) -> list[str]:
+        return sorted(set(names.cudnn_files(self.major, self.is_windows)) - set(self.files))
 
     def __str__(self) -> str:
         return ("the shim" if self.is_shim else f"cuDNN {self.version or self.major}") + f" in {self.folder}"
@@ -55,18 +69,37 @@ class Gpu:
 
 
 @dataclass(frozen=True)
+class Step:
+    text: str
+    """This is the command to type, or a sentence if there is none."""
+    action: Callable[[], None] | None = field(default=None, compare=False)
+    """With this, ``--fix`` can carry the step out. It raises ShimError if the step fails."""
+
+
+@dataclass(frozen=True)
 class Problem:
     kind: str
     message: str
-    cure: str
-    """The command to type."""
+    path: Path | None = None
+    """This is the binary that cannot start."""
+    library: str = ""
+    """This is the name of the library that it lacks, or that is not good enough."""
+    cuda: int | None = None
+    """This is the major version of CUDA that the binary was built for."""
+    own_step: Step | None = None
+    """This cures a problem that neither installing a library nor supplying it would."""
+    cure: str = ""
+    """This is the part of the plan that cures it."""
 
 
 @dataclass
 class Diagnosis:
+    environment: Environment
     needs: list[Need] = field(default_factory=list)
     installations: list[Installation] = field(default_factory=list)
     gpus: list[Gpu] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    plan: list[Step] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
-    """The reason for each path."""
+    """This gives the reason for each file that could not be read or judged."""

@@ -1,97 +1,174 @@
-"""Hold each need against what is installed."""
+"""Load each starting point on paper, and say what goes wrong."""
 
-import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
-from cudnn_shim.environment.doctor import loader
-from cudnn_shim.environment.doctor.installations import RUN, pip_install
-from cudnn_shim.environment.doctor.model import Installation, Need, Problem
-from cudnn_shim.environment.doctor.needs import entry_name
-from cudnn_shim.system.loader import PATH_VARIABLE, library_path
+import cudnn_catalog
+from cudnn_shim.environment.doctor.model import Diagnosis, Installation, Problem, Step, command_line
+from cudnn_shim.environment.doctor.needs import uses_cudnn
+from cudnn_shim.environment.doctor.search import Search
+from cudnn_shim.environment.linker import Files, Loaded, Missing, Process
+from cudnn_shim.environment.packages import InstalledPackage
+from cudnn_shim.environment.supply import Supply
+from cudnn_shim.system import loader, names
+from cudnn_shim.system.binaries import UnreadableError
 
-_WHEELS = {"cublas": "nvidia-cublas", "cudart": "nvidia-cuda-runtime"}
-
-
-def _put_on_path(folder: Path) -> str:
-    return f"export {PATH_VARIABLE}={shlex.quote(str(folder))}${{{PATH_VARIABLE}:+:${PATH_VARIABLE}}}"
-
-
-def _holder(path: Path | None, installations: list[Installation], major: int) -> Installation | None:
-    """Return the installation that a file belongs to, or None if the file is not what its name says."""
-    return next(
-        (
-            i
-            for i in installations
-            if path and i.major == major and path.name in i.files and i.folder == path.parent.resolve()
-        ),
-        None,
-    )
+RUN = Step("cudnn-compat run -- COMMAND")
 
 
-def _of_major(installations: list[Installation], major: int) -> Installation | None:
-    return next((i for i in installations if i.major == major and i.main in i.files and not i.is_shim), None)
+def _cuda_of(process: Process) -> int | None:
+    """Return the CUDA that the users of cuDNN in a process were built for."""
+    for user in (loaded for loaded in process.loaded if uses_cudnn(loaded.binary)):
+        if (package := process.files.package_of(user.path)) and package.cuda:
+            return package.cuda
+        for majors in map(names.cuda_majors, (*user.binary.linked, *user.binary.opened)):
+            if len(majors) == 1:
+                return majors[0]
+    return None
 
 
-def _unmet(need: Need, installations: list[Installation]) -> Problem:
-    same, eight, nine = (_of_major(installations, major) for major in (need.major, 8, 9))
-    what = f"{need.who} needs cuDNN {need.major}"
-    if same and not (need.major == 8 and nine):
-        return Problem("off-path", f"{what}, and {same} is off the loader's path", _put_on_path(same.folder))
-    if need.major == 8 and nine:
-        have = f"{eight} is off the loader's path" if eight else f"there is only {nine}"
-        return Problem("needs-8", f"{what}, and {have}", RUN)
-    if need.major == 8:
-        return Problem("needs-8", f"{what}, and no cuDNN is installed", f"{pip_install(None, '>=9')} && {RUN}")
-    if need.major < 8:
-        return Problem(
-            "needs-7",
-            f"{what}. The shim serves its sources, not its binaries: rebuild it",
-            "nvcc SOURCES $(cudnn-compat flags)",
-        )
-    have = f"there is only {eight}" if eight else "none is installed"
-    return Problem("needs-9", f"{what}, and {have}", pip_install(eight, f">={need.major}", "--upgrade"))
+class Judge:
+    def __init__(
+        self, diagnosis: Diagnosis, files: Files, search: Search, packages: Sequence[InstalledPackage]
+    ) -> None:
+        self._diagnosis = diagnosis
+        self._files = files
+        self._search = search
+        self._packages = packages
+        self._file_names = {path.name.lower() for path in search.found}
+        self.used: set[Installation] = set()
+        self.notes: dict[str, None] = {}
 
+    def _who(self, loaded: Loaded) -> str:
+        """Name the user of cuDNN that led to a file, and the binary that led to that user."""
+        chain = [link for link in loaded.chain() if link.path != self._diagnosis.environment.python]
+        user = next((link for link in chain if uses_cudnn(link.binary)), chain[0])
+        package = self._files.package_of(user.path)
+        user_name, first_name = (self._search.shown_as.get(link.path, str(link.path)) for link in (user, chain[-1]))
+        if package and user.path not in self._files.in_archives:
+            return package.facts.names[0]
+        return user_name if user is chain[-1] else f"{first_name}, through {user.path.name},"
 
-def _overridden_parts(need: Need, used: Installation, installations: list[Installation]) -> Iterator[Problem]:
-    """cuDNN opens its sub-libraries by bare name, and LD_LIBRARY_PATH outranks its own folder."""
-    for name in used.files.keys() - {used.main}:
-        first = next((folder / name for folder in library_path() if (folder / name).is_file()), None)
-        other = _holder(first, installations, used.major)
-        if other and other is not used and other.version != used.version and not used.is_shim:
-            message = f"{need.who} loads {used}, but the sub-libraries of {other}"
-            yield Problem("mixed-install", message, _put_on_path(used.folder))
+    def _installation_of(self, loaded: Loaded) -> Installation | None:
+        folder = loaded.path.parent.resolve()
+        candidates = (one for one in self._diagnosis.installations if one.folder == folder)
+        return next((one for one in candidates if loaded.cudnn and one.major == loaded.cudnn.major), None)
+
+    def _unmet(self, who: str, major: int) -> Problem:
+        real = [one for one in self._diagnosis.installations if not one.is_shim and one.main in one.files]
+        same = next((one for one in real if one.major == major), None)
+        other = next((one for one in real if one.major != major), None)
+        what = f"{who} needs cuDNN {major}"
+        library = names.cudnn(major)
+        if same:
+            return Problem("off-path", f"{what}, and {same} is off the loader's path", library=library)
+        if major < 8:
+            step = Step(
+                "The shim serves cuDNN 7's sources, and not its binaries. Rebuild it with $(cudnn-compat flags)."
+            )
+            return Problem("needs-7", what, own_step=step)
+        have = f"there is only {other}" if other else "no cuDNN is installed"
+        return Problem(f"needs-{major}", f"{what}, and {have}", library=library)
+
+    def _of_bare_name(self, asker: Loaded, found: Loaded | None) -> Iterator[Problem]:
+        who = self._who(asker)
+        package = self._files.package_of(asker.path)
+        for_8 = next((other for other in self._packages if other.opens_bare_names), None)
+        if package and package.cudnn:
+            if not found or not found.cudnn or found.cudnn.major != package.cudnn[0]:
+                yield self._unmet(who, package.cudnn[0])
+        elif for_8 and self._diagnosis.environment.holds(asker.path):
+            message = f"{who} opens {names.BARE_CUDNN}, which {for_8.facts.names[0]} opens as cuDNN 8"
+            step = Step("A process has only one library of a name. Use the two packages in separate processes.")
+            yield Problem("name-conflict", message, own_step=step)
+        elif not found:
+            message = f"{who} opens {names.BARE_CUDNN}, which the loader does not find"
+            step = Step("The name does not say which cuDNN is meant. Install the development package of that version.")
+            yield Problem("bare-name", message, own_step=step)
+
+    def _is_loaded_by_python(self, missing: Missing) -> bool:
+        """A package may load a library by its path before it loads the binary that needs it."""
+        asker = missing.asker
+        if any(link.binary.is_program for link in asker.chain() if link.path != self._diagnosis.environment.python):
+            return False
+        if names.parse_cudnn(missing.name) or names.cuda_library(missing.name):
+            script = asker.path.with_name("__init__.py")
+            is_opened = missing.name in asker.binary.opened and script.is_file()
+            is_installed = any(missing.name in one.files for one in self._diagnosis.installations)
+            return is_opened and is_installed and b"libcudnn" in script.read_bytes()
+        return missing.name.lower() in self._file_names or missing.name.startswith("libpython")
+
+    def _of_missing(self, missing: Missing) -> Iterator[Problem]:
+        name = Path(missing.name).name
+        who = self._who(missing.asker)
+        holder = self._installation_of(missing.asker)
+        if names.is_driver(name):
+            self.notes[f"{who} needs NVIDIA's driver, which is not installed here."] = None
+        elif self._is_loaded_by_python(missing) or name == names.BARE_CUDNN:
             return
-
-
-def _missing_cuda(need: Need, sites: list[Path]) -> Iterator[Problem]:
-    """A binary may try several versions by name, and then any one will do."""
-    for library, wheel in _WHEELS.items():
-        linked, opened = (
-            [n for n in names if n.startswith(f"lib{library}.so.")]
-            for names in (need.binary.linked, need.binary.opened)
-        )
-        names = linked or opened
-        if not names or any(loader.resolve(name, need) for name in names):
-            continue
-        name = names[-1]
-        major = int(re.findall(r"\d+", names[-1])[0])
-        message = f"{need.who} needs {name}, which the loader does not find. The shim does not supply it"
-        if present := next((path for site in sites for path in site.glob(f"nvidia/*/lib/{name}")), None):
-            if not need.finds_it_itself:
-                yield Problem("missing-cuda", message, _put_on_path(present.parent))
+        elif cudnn := names.parse_cudnn(name):
+            is_lacking_part = holder is not None and holder.major == cudnn.major and name in holder.lacking
+            if missing.asker.path.name == names.CORE and not cudnn.part:
+                yield Problem("needs-9", f"{who} gets the shim, which finds no cuDNN 9", library=name)
+            elif not is_lacking_part and missing.name == name:  # The installation has a problem of its own for those.
+                yield self._unmet(who, cudnn.major)
+        elif names.cuda_library(name):
+            asker = f"the cuDNN of {who}" if holder else who
+            yield Problem("missing-cuda", f"{asker} needs {name}, which the loader does not find", library=name)
         else:
-            package = f"{wheel}-cu{major}" if major < 13 else f"'{wheel}=={major}.*'"
-            yield Problem("missing-cuda", message, f"pip install {package} && cudnn-compat doctor")
+            step = Step(f"Install the package that provides {name}, or put its folder on {loader.PATH_VARIABLE}.")
+            if holder and holder.is_shim:
+                step = Step(command_line(["cudnn-compat", "install", holder.folder.parent]))
+            yield Problem("missing-library", f"{who} needs {name}, which the loader does not find", own_step=step)
 
+    def _of_cudnn(self, process: Process) -> Iterator[Problem]:
+        holders = {holder: loaded for loaded in process.loaded if (holder := self._installation_of(loaded))}
+        self.used |= holders.keys()
+        real = [holder for holder in holders if not holder.is_shim]
+        for first, second in combinations(real, 2):
+            if first.major == second.major and (first.version != second.version or first.lacking):
+                message = f"{self._who(holders[first])} loads {first}, but takes parts from {second}"
+                step = Step(f"Take {second.folder} off {loader.PATH_VARIABLE}, or put {first.folder} before it.")
+                yield Problem("mixed-install", message, own_step=step)
+        for package in filter(None, (self._files.package_of(loaded.path) for loaded in process.loaded)):
+            for holder in real if package.cudnn > (9,) else ():
+                if holder.major == 9 and holder.version and holder.version[:2] < package.cudnn:
+                    lowest = ".".join(map(str, package.cudnn))
+                    message = f"{package.facts.names[0]} needs cuDNN {lowest} or later, and gets {holder}"
+                    yield Problem("too-old", message, library=holder.main)
 
-def of_need(need: Need, installations: list[Installation], sites: list[Path]) -> Iterator[Problem]:
-    used = _holder(loader.resolve(entry_name(need), need), installations, need.major)
-    if used and used.is_shim and not _of_major(installations, 9):
-        yield Problem("needs-9", f"{need.who} gets the shim, which finds no cuDNN 9", pip_install(None, ">=9"))
-    elif used:
-        yield from _overridden_parts(need, used, installations)
-    elif not need.finds_it_itself or (need.how == "opened by name" and not _of_major(installations, need.major)):
-        yield _unmet(need, installations)
-    yield from _missing_cuda(need, sites)
+    def _of_process(self, process: Process) -> Iterator[Problem]:
+        for missing in process.missing:
+            yield from self._of_missing(missing)
+        yield from self._of_cudnn(process)
+        for loaded in process.loaded:
+            asked = (*loaded.binary.linked, *loaded.binary.opened)
+            if names.BARE_CUDNN in asked and uses_cudnn(loaded.binary) and not any(map(names.parse_cudnn, asked)):
+                yield from self._of_bare_name(loaded, process.find(names.BARE_CUDNN, loaded))
+            is_opened = not process.loaded[0].binary.is_program
+            if loaded.binary.has_executable_stack and is_opened and loader.refuses_executable_stacks():
+                message = f"{loaded.path} asks for an executable stack, which glibc 2.41 and later refuse"
+                yield Problem("executable-stack", message, own_step=RUN)
+
+    def _python(self, path: Path) -> Loaded | None:
+        """Return the Python that loads an extension, whose DT_RPATH the extension inherits."""
+        environment = self._diagnosis.environment
+        if names.IS_WINDOWS or not environment.holds(path) or self._search.found[path].is_program:
+            return None
+        try:
+            return Loaded(environment.python, self._files.read(environment.python))
+        except UnreadableError:
+            return None
+
+    def problems_of(self, path: Path, supply: Supply) -> list[Problem]:
+        """Return the problems of a starting point that gets some supply."""
+        process = Process(self._files, supply.rules, supply.cudnn)
+        process.load(Loaded(path, self._search.found[path], self._python(path)))
+        if any(path.match(pattern) for facts in cudnn_catalog.load().packages for pattern in facts.optional):
+            if lacking := sorted({missing.name for missing in process.missing}):
+                self.notes[f"The optional {self._search.shown_as[path]} lacks {', '.join(lacking)}."] = None
+            return []
+        cuda = _cuda_of(process)
+        return [replace(problem, path=path, cuda=cuda) for problem in self._of_process(process)]

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from cudnn_shim import core
-from cudnn_shim.environment import drop_in
-from tests.support import CUDNN_8, NEWEST, OLDEST, cli, library, needs, run
+from cudnn_shim.system import loader, redirect
+from tests.support import BARE, CUDNN_8, NEWEST, OLDEST, cli, library, needs, run
 from tools.fetch_cudnn import CUDA_HEADERS
 
 
@@ -70,15 +70,36 @@ def test_a_program_gets_the_cudnn_9_of_its_own_environment(tmp_path):
     assert cli("run", tmp_path / "bin" / "printenv", "CUDNN_COMPAT_FALLBACK", env=env).stdout == f"{library(OLDEST)}\n"
 
 
-def test_a_space_in_the_packages_path(program, tmp_path, monkeypatch, on_newest):
-    native = shutil.copytree(core.native_folder(), tmp_path / "my files")
-    monkeypatch.setattr(core, "native_folder", lambda: native)
+@pytest.mark.parametrize("glibc", [(2, 31), (2, 36)])
+def test_a_space_in_the_packages_path(program, tmp_path, monkeypatch, glibc):
+    folder = shutil.copytree(core.library_folder(), tmp_path / "my files")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("CUDNN_COMPAT_FALLBACK", "")
-    monkeypatch.setattr(
-        drop_in.locate, "find_cudnn", lambda _: drop_in.locate.Install(on_newest["CUDNN_COMPAT_LIBRARY"])
+    monkeypatch.setattr(loader, "glibc_version", lambda: glibc)
+    variables = redirect.variables_for([redirect.Rule("libcudnn.so.8", folder / "libcudnn.so.8", True)], folder)
+    env = variables | {"CUDNN_COMPAT_LIBRARY": library(NEWEST), "CUDNN_COMPAT_LOG": 1}
+    assert run(program, env=env).stderr.endswith(": ok\n")
+
+
+def test_no_variable_is_changed_without_need(on_newest):
+    env = BARE | on_newest | dict.fromkeys(["LANG", "LC_ALL", "LC_CTYPE"])
+    plain, under_run = (
+        set(done.stdout.split("\0")) for done in (run("env", "-0", env=env), cli("run", "env", "-0", env=env))
     )
-    assert run(program, env=drop_in.environment_for(program) | {"CUDNN_COMPAT_LOG": 1}).stderr.endswith(": ok\n")
+    assert {line.partition("=")[0] for line in plain ^ under_run} == {
+        "LD_AUDIT",
+        "CUDNN_COMPAT_RULES",
+        "CUDNN_COMPAT_FALLBACK",
+    }
+
+
+def test_code_that_counts_on_its_hosts_cudnn_9_gets_9(tmp_path, on_newest):
+    (tmp_path / "a.c").write_text("long cudnnGetVersion(void); long version(void) { return cudnnGetVersion(); }")
+    run("gcc", "-shared", "-fPIC", tmp_path / "a.c", "-o", tmp_path / "a.so")
+    code = f"""import ctypes
+old = ctypes.CDLL("libcudnn.so.8")
+ctypes.CDLL("libcudnn.so.9", ctypes.RTLD_GLOBAL)
+print(ctypes.CDLL("{tmp_path}/a.so").version() // 10000, old.cudnnGetVersion())"""
+    assert cli("run", sys.executable, "-c", code, env=BARE | on_newest).stdout == "9 8907\n"
 
 
 def test_a_command_that_cannot_start_is_named(on_newest):

@@ -1,14 +1,16 @@
 import json
-import shutil
+import os
+import re
+import sys
+import zipfile
 
 import pytest
 
 from cudnn_shim.environment import locate
-from tests.support import CUDNN_8, NEWEST, OLDEST, cli, library, needs, run
+from tests.support import BARE, CUBLAS, CUDNN_8, NEWEST, OLDEST, cli, library, needs, run
 from tools.fetch_cudnn import CUDA_HEADERS, PROGRAMS
 
-BARE = dict.fromkeys(["CUDNN_COMPAT_LIBRARY", "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "CONDA_PREFIX"])
-WHEEL_OF_9 = {"PYTHONPATH": NEWEST.parents[1]}
+WHEEL_OF_9 = {"PYTHONPATH": NEWEST.parents[1], "LD_LIBRARY_PATH": CUBLAS}
 RUN = "cudnn-compat run -- COMMAND"
 pytestmark = pytest.mark.skipif(
     any(list(folder.glob("libcudnn*.so.*")) for folders in locate.places().values() for folder in folders),
@@ -21,7 +23,9 @@ def doctor(*paths, env=None, status=1):
 
 
 def cures(report):
-    return {problem["kind"]: problem["cure"] for problem in report["problems"]}
+    """Return each kind of problem's cure, with the path of Python and pip's options left out."""
+    shorten = re.compile(r"\S+ -m (pip install) --no-cache-dir").sub
+    return {problem["kind"]: shorten(r"\1", problem["cure"]) for problem in report["problems"]}
 
 
 @pytest.fixture
@@ -56,7 +60,10 @@ def test_the_wheels_that_people_ask_about():
         "libonnxruntime_providers_cuda": (8, "linked", 8),
         "libonnxruntime_providers_tensorrt": (8, "linked", 0),
     }
-    assert [problem["cure"] for problem in report["problems"] if problem["kind"] == "needs-8"] == [RUN] * 4
+    assert [problem["cure"] for problem in report["problems"] if problem["kind"] == "needs-8"] == [
+        "cudnn-compat enable"
+    ] * 3
+    assert ["tensorrt" in note for note in report["notes"]] == [True]
     assert any("nvidia-cublas-cu11" in problem["cure"] for problem in report["problems"])
 
 
@@ -73,18 +80,24 @@ def test_the_cure_for_a_need_for_8_cures_it(build, tmp_path):
     cli(
         "run",
         "--",
-        shutil.which("cudnn-compat", path=locate.sysconfig.get_path("scripts")),
+        sys.executable,
+        "-m",
+        "cudnn_compat",
         "doctor",
         program,
         env=BARE | WHEEL_OF_9,
     )
     cli("install", tmp_path / "shim", env=BARE | WHEEL_OF_9)
-    doctor(program, env={"LD_LIBRARY_PATH": tmp_path / "shim" / "lib"}, status=0)
+    doctor(program, env={"LD_LIBRARY_PATH": f"{tmp_path}/shim/lib:{CUBLAS}"}, status=0)
+    (tmp_path / "shim/lib/libcudnn_compat.so").unlink()
+    assert cures(doctor(program, env={"LD_LIBRARY_PATH": f"{tmp_path}/shim/lib"})) == {
+        "missing-library": f"cudnn-compat install {tmp_path}/shim"
+    }
 
 
 def test_a_need_for_9_with_only_8(build):
     assert cures(doctor(build(NEWEST), env={"LD_LIBRARY_PATH": CUDNN_8 / "lib"})) == {
-        "needs-9": "pip install --upgrade 'nvidia-cudnn-cu12>=9'"
+        "needs-9": f"pip install 'nvidia-cudnn-cu12>=9,<10' && {RUN}"
     }
 
 
@@ -92,15 +105,17 @@ def test_cudnn_9_off_the_path_of_a_program_that_opens_it_by_name(build):
     program = build(NEWEST, body='dlopen("libcudnn.so.9", RTLD_NOW)')
     report = doctor(program, env=WHEEL_OF_9)
     assert [need["how"] for need in report["needs"]] == ["opened by name"]
-    path = run("sh", "-c", f"{cures(report)['off-path']}; printenv LD_LIBRARY_PATH", env=BARE).stdout.strip()
-    doctor(program, env=WHEEL_OF_9 | {"LD_LIBRARY_PATH": path}, status=0)
+    assert cures(report) == {"off-path": RUN}
+    run(program, env=BARE, status=1)
+    cli("run", program, env=BARE | WHEEL_OF_9)
+    (program.parent / "ran").unlink()
 
 
 def test_a_symlink_from_8_onto_9(build, tmp_path):
     folder = linked_copy(NEWEST, tmp_path / "lib")
     (folder / "libcudnn.so.8").symlink_to("libcudnn.so.9")
     found = cures(doctor(build(CUDNN_8), env={"LD_LIBRARY_PATH": folder}))
-    assert found == {"symlink": f"rm {folder}/libcudnn.so.8 && {RUN}", "needs-8": RUN}
+    assert found == {"symlink": f"rm {folder}/libcudnn.so.8", "needs-8": RUN}
 
 
 @needs(OLDEST)
@@ -111,16 +126,16 @@ def test_partial_and_mixed_installs(build, tmp_path):
     (folder / "libcudnn_ops.so.9").symlink_to(OLDEST / "lib" / "libcudnn_ops.so.9")
     assert list(cures(doctor(folder))) == ["mixed-install"]
     program = build(NEWEST, f"-Wl,--disable-new-dtags,-rpath={NEWEST / 'lib'}")
-    assert list(cures(doctor(program, env={"LD_LIBRARY_PATH": OLDEST / "lib"}))) == ["mixed-install"]
+    assert list(cures(doctor(program, env={"LD_LIBRARY_PATH": f"{OLDEST}/lib:{CUBLAS}"}))) == ["mixed-install"]
 
 
 @needs(OLDEST)
 @pytest.mark.parametrize(
     ("capability", "root", "expected"),
     [
-        ("7.0", NEWEST, {"gpu-too-old": "pip install 'nvidia-cudnn-cu12<9.11'"}),
+        ("7.0", NEWEST, {"gpu-too-old": "pip install 'nvidia-cudnn-cu12>=9,<9.11'"}),
         ("7.0", OLDEST, {}),
-        ("12.0", OLDEST, {"gpu-too-new": "pip install --upgrade 'nvidia-cudnn-cu12>=9.7'"}),
+        ("12.0", OLDEST, {"gpu-too-new": "pip install 'nvidia-cudnn-cu12>=9.7,<10'"}),
         ("12.0", NEWEST, {}),
     ],
 )
@@ -144,6 +159,31 @@ def test_a_truncated_or_foreign_file_gets_a_line(build, tmp_path):
     for name, contents in files.items():
         (tmp_path / name).write_bytes(contents)
     done = cli("doctor", "program", *files, cwd=tmp_path, env=BARE | WHEEL_OF_9, status=2)
-    assert done.stderr == "cudnn-compat: 6 files could not be read, so the result is incomplete\n"
-    assert "  a\\x1b.dll: not a Linux binary or a wheel\n" in done.stdout
+    assert done.stderr == "cudnn-compat: 6 files could not be judged, so the result is incomplete\n"
+    assert "  a\\x1b.dll: truncated or damaged\n" in done.stdout
     assert "needs-8: program needs cuDNN 8" in done.stdout
+
+
+def test_what_cannot_be_read_gets_a_line_and_the_rest_is_still_judged(build, tmp_path):
+    folder = tmp_path / "tree"
+    (tmp_path / "elsewhere").mkdir()
+    build(CUDNN_8).rename(tmp_path / "elsewhere" / "model.data")
+    folder.mkdir()
+    (folder / "linked").symlink_to("../elsewhere")
+    (folder / "again").symlink_to(".")
+    (folder / "loop.so").symlink_to("loop.so")
+    os.mkfifo(folder / "pipe.so")
+    with zipfile.ZipFile(folder / "app.jar", "w") as jar:
+        jar.write(tmp_path / "elsewhere" / "model.data", "native/libapp.so")
+    report = doctor(folder, env=WHEEL_OF_9, status=2)
+    assert [row["path"].rpartition("/")[2] for row in report["unreadable"]] == ["loop.so", "pipe.so"]
+    assert [row["path"].rpartition("/")[2] for row in report["needs"]] == ["libapp.so", "model.data"]
+
+
+def test_a_need_is_followed_through_other_libraries(build, tmp_path):
+    build(CUDNN_8, "-shared", "-fPIC", "-Dmain=f").rename(tmp_path / "libf.so")
+    (tmp_path / "app.c").write_text("int f(void); int main(void) { return f(); }")
+    link = f"-L{tmp_path}", "-lf", "-Wl,-rpath=$ORIGIN,--allow-shlib-undefined"
+    run("gcc", tmp_path / "app.c", *link, "-o", tmp_path / "app")
+    (problem,) = doctor(tmp_path / "app", env=WHEEL_OF_9)["problems"]
+    assert problem["message"].startswith(f"{tmp_path}/app, through libf.so, needs cuDNN 8")

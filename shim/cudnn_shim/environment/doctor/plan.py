@@ -1,0 +1,174 @@
+"""Make one plan for all the problems."""
+
+import platform
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+import cudnn_catalog
+from cudnn_catalog import Version
+from cudnn_shim.environment import locate
+from cudnn_shim.environment.doctor import gpus
+from cudnn_shim.environment.doctor.installer import Installer
+from cudnn_shim.environment.doctor.model import Diagnosis, Installation, Problem, Step, command_line
+from cudnn_shim.environment.doctor.problems import RUN
+from cudnn_shim.environment.python_environment import OWN_FOLDER, Environment, normal_name
+from cudnn_shim.environment.supply import Supply
+from cudnn_shim.system import names
+
+_USUAL_CUDA = 12
+_FIRST_JETSON_WITH_CUDNN_9 = 36
+
+
+def _is_required(environment: Environment, wheel: str) -> bool:
+    """Return whether an installed package requires a wheel, so that replacing it could break that package."""
+    for text in (text for distribution in environment.distributions.values() for text in distribution.requires or ()):
+        try:
+            requirement = Requirement(text) if "cudnn" in text else None
+        except InvalidRequirement:
+            continue
+        if requirement and normal_name(requirement.name) == wheel and "extra" not in str(requirement.marker):
+            return True
+    return False
+
+
+def _cuda_requirement(name: str, cuda: int | None) -> str | None:
+    """Return the wheel with a CUDA library. From CUDA 13 on, a wheel's name has no suffix."""
+    library = names.cuda_library(name)
+    majors = names.cuda_majors(name) or ([cuda] if cuda and name.endswith(".so") else [])
+    if library is None or not majors:
+        return None
+    major = cuda if cuda in majors else _USUAL_CUDA if _USUAL_CUDA in majors else majors[-1]
+    if major < 13:
+        return f"{library.wheel}-cu{major}"
+    return f"{library.wheel}=={library.numbers[str(major)].partition('.')[0]}.*"
+
+
+class _Planner:
+    def __init__(
+        self, diagnosis: Diagnosis, supply: Supply, remaining: Sequence[Problem], lowest: tuple[int, ...]
+    ) -> None:
+        self._diagnosis = diagnosis
+        self._environment = diagnosis.environment
+        self._installer = Installer(diagnosis.environment)
+        self._supply = supply
+        self._remaining = remaining
+        self._lowest = Version(9, (*lowest, 0, 0)[1], 0)
+        self._jetson = gpus.jetson_release()
+        self.more_wheels: list[str] = []
+        self.has_no_cure = False
+
+    def _specifier(self, cuda: int) -> str | None:
+        """Return the releases of cuDNN 9 for a CUDA that the packages accept and that run on every GPU."""
+        catalog = cudnn_catalog.load()
+        starts = sorted({self._lowest, *(row.since for row in catalog.gpu_ranges if row.since > self._lowest)})
+        fitting = [start for start in starts if gpus.all_fit(self._diagnosis.gpus, start, cuda)]
+        has_wheels = cuda != 11 or (self._lowest.minor <= 10 and platform.machine() != "aarch64")
+        if not fitting or not has_wheels:
+            return None
+        end = next((f"{start.major}.{start.minor}" for start in starts if start > fitting[-1]), "10")
+        return f">=9.{fitting[0].minor},<{end}" if fitting[0].minor else f">=9,<{end}"
+
+    def _chosen(self) -> Installation | None:
+        folder = self._supply.cudnn.parent if self._supply.cudnn else None
+        return next((one for one in self._diagnosis.installations if (one.folder, one.major) == (folder, 9)), None)
+
+    def _without_cudnn_9(self, cuda: int, needs_9: bool) -> Step:
+        """Return what is left where no cuDNN 9 will do."""
+        old = cudnn_catalog.load().latest(8).version
+        if not needs_9 and cuda < 13 and gpus.all_fit(self._diagnosis.gpus, old, cuda) and not self._supply.cudnn:
+            return self._installer.install(f"nvidia-cudnn-cu{cuda}==8.*")
+        self.has_no_cure = True
+        cards = " and ".join(gpu.name for gpu in self._diagnosis.gpus) or "this machine"
+        return Step(
+            f"No cure: no cuDNN {self._lowest.major}.{self._lowest.minor} or later for CUDA {cuda} has kernels for "
+            f"{cards}. Use another GPU, or a build of the program for another CUDA."
+        )
+
+    def _on_jetson(self, needs_9: bool) -> Step:
+        """NVIDIA's wheels for Arm are for servers, and do not run on a Jetson."""
+        if self._jetson and self._jetson >= _FIRST_JETSON_WITH_CUDNN_9:
+            return Step("sudo apt install libcudnn9-cuda-12")
+        self.has_no_cure = True
+        return Step("No cure: cuDNN 9 needs JetPack 6 or later." if needs_9 else "sudo apt install libcudnn8")
+
+    def cudnn_step(self) -> Step | None:
+        """Return the step that brings a cuDNN which will do, if the environment has none."""
+        lacking = [p for p in self._remaining if not p.own_step and names.parse_cudnn(p.library)]
+        if not lacking:
+            return None
+        users = [problem for problem in self._diagnosis.problems if problem.cuda]
+        # A user of cuDNN 9 needs the build for its own CUDA. The shim can run on any.
+        of_9 = [problem for problem in users if problem.library == locate.LIBRARY]
+        needs_9 = any(need.major == 9 for need in self._diagnosis.needs)
+        cudas = {problem.cuda or _USUAL_CUDA for problem in of_9 or users} or {_USUAL_CUDA}
+        cuda = _USUAL_CUDA if _USUAL_CUDA in cudas else max(cudas)
+        if self._jetson:
+            return self._on_jetson(needs_9)
+        if (specifier := self._specifier(cuda)) is None:
+            return self._without_cudnn_9(cuda, needs_9)
+        wheel = f"nvidia-cudnn-cu{cuda}"
+        present = {n: d.version for n, d in self._environment.distributions.items() if n.startswith("nvidia-cudnn-cu")}
+        chosen = self._chosen()
+        is_replaceable = list(present) == [wheel] and present[wheel].startswith("9.")
+        must_stay = present and (not is_replaceable or _is_required(self._environment, wheel))
+        # Only the folder of our own outranks a cuDNN 9 that the loader finds by itself.
+        is_outranked = chosen is not None and (OWN_FOLDER in chosen.folder.parts or chosen.is_on_loader_path)
+        if not must_stay and not is_outranked:
+            return self._installer.install(wheel + specifier)
+        cublas = next(library for library in cudnn_catalog.load().cuda_libraries if library.name == "cublasLt")
+        name = names.cuda_file(cublas, cuda) or ""
+        if not any(rule.name == name for rule in self._supply.rules):
+            self.more_wheels += filter(None, [_cuda_requirement(name, cuda)])
+        return self._installer.install_apart(wheel + specifier)
+
+    def cuda_step(self) -> Step | None:
+        lacking = [problem for problem in self._remaining if problem.kind == "missing-cuda"]
+        wheels = {problem.library: _cuda_requirement(problem.library, problem.cuda) for problem in lacking}
+        if unknown := [name for name, wheel in wheels.items() if wheel is None]:
+            return Step(f"Install the CUDA toolkit that has {', '.join(unknown)}. No wheel has it.")
+        if wheels and self._jetson:
+            return Step("sudo apt install nvidia-jetpack")
+        wanted = sorted({*filter(None, wheels.values()), *self.more_wheels})
+        return self._installer.install(*wanted) if wanted else None
+
+
+def _supplying_steps(diagnosis: Diagnosis, enable: Callable[[], None], problem: Problem) -> list[Step]:
+    environment = diagnosis.environment
+    if problem.path is None or environment.holds(problem.path):
+        where = [] if environment == Environment.active() else [environment.prefix]
+        step = Step(command_line(["cudnn-compat", "enable", *where]), enable if environment.kind == "venv" else None)
+        return [step] if problem.path or any(environment.holds(need.path) for need in diagnosis.needs) else []
+    return [RUN]
+
+
+def make_plan(
+    diagnosis: Diagnosis,
+    supply: Supply,
+    remaining: Sequence[Problem],
+    lowest: tuple[int, ...],
+    enable: Callable[[], None],
+) -> None:
+    """Give the diagnosis its plan, and each problem its cure.
+
+    ``remaining`` holds the problems that the supply alone would leave, and ``lowest`` the cuDNN 9 that all accept.
+    """
+    # A wheel that is to be installed again brings its libraries back.
+    restored = {problem.library for problem in diagnosis.problems if problem.kind == "missing-files"}
+    restores_9 = any((file := names.parse_cudnn(name)) and file.major == 9 for name in restored)
+    left = [p for p in remaining if not (restores_9 and names.parse_cudnn(p.library)) and p.library not in restored]
+    planner = _Planner(diagnosis, supply, left, lowest)
+    cudnn = planner.cudnn_step()
+    cuda = None if planner.has_no_cure else planner.cuda_step()
+    repairs = [problem.own_step for problem in (*diagnosis.problems, *remaining) if problem.own_step not in (None, RUN)]
+    last: list[Step] = []
+    for index, problem in enumerate(diagnosis.problems):
+        steps = [problem.own_step]
+        if problem.own_step is None:
+            supplying = [] if planner.has_no_cure else _supplying_steps(diagnosis, enable, problem)
+            steps = [cudnn if names.parse_cudnn(problem.library) or planner.has_no_cure else cuda, *supplying]
+        last += (step for step in steps if step and step not in (cudnn, cuda, *repairs))
+        diagnosis.problems[index] = replace(problem, cure=" && ".join(step.text for step in steps if step))
+    ordered = [*repairs, cudnn, cuda, *sorted(last, key=lambda step: step == RUN)]
+    diagnosis.plan = list(dict.fromkeys(step for step in ordered if step))

@@ -1,0 +1,111 @@
+"""What `doctor` advises, in made-up environments. test_real_wheels.py shows that the advice works."""
+
+import json
+import re
+
+import pytest
+
+from cudnn_shim.environment.doctor import gpus
+from cudnn_shim.environment.doctor.diagnose import Examination
+from tests.environments.test_doctor import pytestmark  # noqa: F401
+from tests.support import BARE, CUBLAS, CUDNN_8, OLDEST, cli, library, needs
+
+USER = "long cudnnGetVersion(void); long f(void) { return cudnnGetVersion(); }"
+
+
+def tool(folder, name, script):
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+
+
+def doctor(venv, *options, status=1, **more):
+    return cli("doctor", venv.prefix, *options, env=BARE | {"PATH": venv.prefix / "bin"}, status=status, **more)
+
+
+def report(venv, status=1):
+    return json.loads(doctor(venv, "--format=json", status=status).stdout)
+
+
+def plan(venv):
+    """Return the steps, with only the arguments of each install."""
+    return [re.sub(r".* --no-cache-dir ", "", step["step"]) for step in report(venv)["plan"]]
+
+
+def add_tensorflow(venv, version, cuda, cudnn):
+    venv.register("tensorflow", version)
+    facts = f"build_info = [('cuda_version', '{cuda}'), ('cudnn_version', '{cudnn}')]"
+    venv.write("tensorflow/python/platform/build_info.py", facts)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "capability", "first_step"),
+    [
+        ("12.3", "9.0", "'nvidia-cudnn-cu12>=9,<10'"),
+        ("11.8", "8.6", "'nvidia-cudnn-cu11>=9,<10'"),
+        ("12.3", "7.0", "'nvidia-cudnn-cu12>=9,<9.11'"),
+        ("12.3", "12.0", "'nvidia-cudnn-cu12>=9.7,<10'"),
+        ("11.8", "3.7", "'nvidia-cudnn-cu11==8.*'"),
+        ("12.3", "3.7", "No cure"),
+        ("11.8", "12.0", "No cure"),
+    ],
+)
+def test_the_cudnn_fits_the_program_and_the_gpu(venv, cuda, capability, first_step):
+    add_tensorflow(venv, "2.14.0", cuda, 8)
+    tool(venv.prefix / "bin", "nvidia-smi", f"echo 'Some GPU, {capability}'")
+    steps = plan(venv)
+    assert steps[0].startswith(first_step)
+    assert len(steps) == (1 if first_step == "No cure" else 3)
+
+
+@needs(OLDEST)
+def test_a_pinned_cudnn_that_is_too_old_stays(venv):
+    add_tensorflow(venv, "2.18.0", "12.5", 9)
+    venv.link_wheel(OLDEST)
+    venv.register("nvidia-cudnn-cu12", "9.0.0.312")
+    assert plan(venv)[0] == "'nvidia-cudnn-cu12>=9.3,<10'"
+    venv.register("other", "1", "nvidia-cudnn-cu12==9.0.0.312")
+    assert plan(venv)[0].endswith("cudnn_compat_libraries' 'nvidia-cudnn-cu12>=9.3,<10'")
+
+
+def test_a_wheel_whose_files_are_gone_is_installed_again(venv):
+    venv.register("nvidia-cublas-cu12", "12.4.5.8", record="nvidia/cublas/lib/libcublas.so.12,,\n")
+    assert plan(venv) == ["--force-reinstall --no-deps nvidia-cublas-cu12==12.4.5.8"]
+
+
+def test_two_packages_that_open_the_bare_name_conflict(venv_with_9):
+    venv_with_9.write("paddle/version/__init__.py", "cuda_version = '12.0'\ncudnn_version = '8.6.0'\n")
+    venv_with_9.compile("other/native.so", 'const char *name = "libcudnn.so";')
+    assert "name-conflict" in [problem["kind"] for problem in report(venv_with_9)["problems"]]
+
+
+def test_fix_asks_first_and_checks_again(venv_with_9):
+    venv_with_9.compile("app/user.so", USER, library(CUDNN_8))
+    assert "nothing was changed" in doctor(venv_with_9, "--fix", input="").stderr
+    assert doctor(venv_with_9, "--fix", input="y\n", status=0).stdout.endswith("No problems.\n")
+    venv_with_9.compile("later/user.so", 'const char *name = "libcudnn.so.8";')
+    assert [step.split()[1] for step in plan(venv_with_9)] == ["enable"]
+
+
+def test_a_failed_step_stops_the_fix(venv):
+    add_tensorflow(venv, "2.17.1", "12.3", 8)
+    tool(venv.prefix / "bin", "uv", 'case "$*" in *cudnn-cu12*) ;; *) exit 3;; esac')
+    error = doctor(venv, "--fix", "--yes", status=2).stderr
+    assert re.search(r"status 3:\n.*cublas.*\nThese steps were done:\n.*nvidia-cudnn-cu12", error)
+    assert not list(venv.site.glob("*.pth"))
+
+
+def test_a_conda_environment_is_not_changed(venv):
+    venv.link_wheel(CUBLAS.parent)
+    venv.compile("app/user.so", USER, library(CUDNN_8))
+    (venv.prefix / "conda-meta").mkdir()
+    assert "The plan is yours to follow" in doctor(venv, "--fix", "--yes").stderr
+
+
+@pytest.mark.parametrize(
+    ("release", "step"), [("36", "sudo apt install libcudnn9-cuda-12"), ("35", "sudo apt install libcudnn8")]
+)
+def test_a_jetson_is_not_sent_to_wheels_for_servers(venv, tmp_path, monkeypatch, release, step):
+    venv.compile("app/user.so", USER, library(CUDNN_8))
+    (tmp_path / "release").write_text(f"# R{release} (release), REVISION: 4.0\n")
+    monkeypatch.setattr(gpus, "JETSON_RELEASE_FILE", tmp_path / "release")
+    assert Examination([venv.prefix], lambda *_: lambda: None).diagnose().plan[0].text == step
