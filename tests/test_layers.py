@@ -7,7 +7,7 @@ import pytest
 from tests.support import ROOT
 
 NATIVE = ROOT / "shim" / "native"
-TRANSLATION = ("descriptors", "legacy", "rnn")
+TRANSLATION = ("descriptors", "inline", "legacy", "rnn")
 
 
 def native_files(*folders):

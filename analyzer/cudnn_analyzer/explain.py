@@ -7,6 +7,17 @@ from cudnn_analyzer.errors import ScanError
 from cudnn_analyzer.rules.registry import all_rules
 from cudnn_catalog import Symbol
 
+_DATA_DESCRIPTORS = (
+    "Make `xData` once for each shape, and `yData` in the same way with the output's width. `lengths` holds the number "
+    "of steps in each of the batch's sequences, longest first. docs/porting.md has a whole program.",
+    """```c
+cudnnRNNDataDescriptor_t xData;
+cudnnCreateRNNDataDescriptor(&xData);
+cudnnSetRNNDataDescriptor(xData, dataType, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, seqLength, miniBatch, inputSize,
+                          lengths, /*paddingFill=*/NULL);
+```""",
+)
+
 
 def _prose(text: str) -> str:
     return text.replace("*", r"\*").replace("_", r"\_")
@@ -25,9 +36,11 @@ def _removed(symbol: Symbol) -> list[str]:
         _prototype(symbol) if symbol.kind == "function" else "",
         "## Port",
         _prose(f"Use {port.instead}. {port.steps}"),
-        f"```c\n{port.example}\n```" if port.example else "",
+        f"```c\n{port.example}\n```",
+        *(_DATA_DESCRIPTORS if "xData" in port.example else ()),
         "## Or keep it",
-        f"Build with `$(cudnn-compat flags)`. The shim {_prose(port.shim[0].lower() + port.shim[1:])}",
+        "Build against the root that `cudnn-compat install` writes, or commit the files of `cudnn-compat vendor`.",
+        f"The shim {_prose(port.shim[0].lower() + port.shim[1:])}",
     ]
 
 
@@ -47,7 +60,7 @@ def explain(name: str) -> str:
     if name in rules:
         parts = [rules[name].page]
     elif name in catalog.removed_headers:
-        parts = ["cuDNN 9 has no such header. Include `cudnn.h`, or build with `$(cudnn-compat flags)`."]
+        parts = ["cuDNN 9 has no such header. Include `cudnn.h`, or build against the root of `cudnn-compat install`."]
     elif symbol := catalog.symbols.get(name):
         parts = _removed(symbol) if name in catalog.removed else _surviving(symbol)
     else:

@@ -68,9 +68,11 @@ class Report:
     lists_deprecated: bool = False
     baselined: int = 0
     cured: int = 0
-    """This many findings are left out because the project uses the shim, which cures them."""
+    """This many findings are left out because the project uses the shim or the vendored files, which cure them."""
     analysed: set[str] = field(default_factory=set)
     rules: list[str] = field(default_factory=list)
+    build_systems: dict[str, str] = field(default_factory=dict)
+    """These are the tree's build systems, each with the variable through which it takes a cuDNN root, if it has one."""
 
     @property
     def listed(self) -> list[Finding]:

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from cudnn_analyzer.analysis.carriers import users_of_shared_names
+from cudnn_analyzer.analysis.vendored import is_cured_by_vendored_files
 from cudnn_analyzer.errors import ScanError, UnanalysableError
 from cudnn_analyzer.finding import Consequence, Finding, Report, Skipped
 from cudnn_analyzer.languages.c.clang_client import clang
 from cudnn_analyzer.languages.front_ends import document_of
 from cudnn_analyzer.project.build import Build
+from cudnn_analyzer.project.build_systems import build_systems
 from cudnn_analyzer.project.discovery import Walk
 from cudnn_analyzer.project.file_kinds import Language
 from cudnn_analyzer.project.reading import BinaryFileError, may_name_requirements
@@ -105,9 +107,15 @@ class _Scan:
                         unique.setdefault((found.source.display, found.start, found.rule, found.symbol), found)
             advance()
         for found in (unique[key] for key in sorted(unique)):
-            if not is_suppressed(found) and not is_excluded(found.source.path):
-                is_note = found.consequence is Consequence.NONE
-                (self.report.deprecated if is_note else self.report.findings).append(found)
+            if is_suppressed(found) or is_excluded(found.source.path):
+                continue
+            with self._skipping_on_failure(found.source.path):
+                if is_cured_by_vendored_files(self._tree, found):
+                    self.report.cured += 1
+                elif found.consequence is Consequence.NONE:
+                    self.report.deprecated.append(found)
+                else:
+                    self.report.findings.append(found)
         self.report.analysed = {path for path in self.report.analysed if not is_excluded(path)}
         skipped = [Skipped(display_path(path), why) for path, why in self._skipped.items() if not is_excluded(path)]
         self.report.skipped = sorted([*self._walk.skipped, *skipped])
@@ -125,4 +133,5 @@ def scan(paths: Sequence[str], settings: Settings | None = None, progress: Progr
             clang(tree).start()  # libclang loads while the files are read.
         work.read(progress("reading", len(tree.files)))
         work.analyse(progress("analysing", len(tree.candidates)))
+    work.report.build_systems = build_systems(tree)
     return work.report

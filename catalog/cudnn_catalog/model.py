@@ -92,8 +92,8 @@ class Port:
     names: list[str] = field(hash=False)
     instead: str
     shim: str
+    example: str
     steps: str = ""
-    example: str = ""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ COMMANDS = {
     "doctor": "say why programs cannot load cuDNN, and cure it with --fix",
     "enable": "make every Python program of an environment run as it does under run",
     "disable": "undo enable",
-    "install": "write the drop-in libcudnn.so.8 and the overlay headers into a folder",
+    "install": "write a cuDNN root that serves legacy builds and cuDNN 8 binaries",
+    "vendor": "write the translation as two source files to commit",
     "verify": "compare the shim with cuDNN 8, cuDNN 9 and a float64 reference on a GPU",
 }
 

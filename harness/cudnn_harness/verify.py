@@ -15,7 +15,7 @@ from cudnn_harness.operations import trace
 from cudnn_harness.operations.cases import grid, needs_gpu, operation_of, select
 from cudnn_harness.operations.common.operation import Case
 from cudnn_harness.recording import Recording
-from cudnn_harness.running import jobs, subjects
+from cudnn_harness.running import jobs, subjects, vendored
 from cudnn_harness.running.gpu import require_gpu
 from cudnn_harness.running.inputs import InputStore
 from cudnn_harness.running.jobs import Api
@@ -37,6 +37,7 @@ class Options:
     recording: Sequence[Path] = ()
     record: Path | None = None
     replay: bool = False
+    vendored: Path | None = None
     timeout: float = 60
     max_slowdown: float | None = None
 
@@ -55,6 +56,8 @@ class Options:
             words += ["--trace", str(self.trace)]
         if self.replay:
             words.append("--replay")
+        if self.vendored:
+            words += ["--vendored", str(self.vendored)]
         return shlex.join([*words, "--cases"])
 
 
@@ -88,13 +91,19 @@ class _Runner:
     def _run(self, api: Api, library: Path, cases: Sequence[Case]) -> Recording:
         stored = [self.store.store(case) for case in cases]
         advance = self.progress(f"{api} calls on {library}", len(cases))
-        return jobs.run(api, library, stored, self.options.timeout, advance)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = self.options.vendored if api == "vendored" else None
+            build = vendored.build(folder, library, Path(scratch)) if folder else None
+            return jobs.run(api, library, stored, self.options.timeout, advance, build)
 
     def subjects(self, libraries: list[tuple[Api, Path]], cases: Sequence[Case]) -> Iterator[Subject]:
         """Run the cases on each library, and on the shim over each cuDNN 9."""
         replayable = [case for case in cases if operation_of(case.name).is_replayable(case)]
         if self.options.replay and not (replayable and any(api == "direct" for api, _ in libraries)):
             raise HarnessError("--replay needs a cuDNN 9, and an RNN case with the standard algorithm.")
+        rnns = [case for case in cases if case.name.startswith("rnn/")]
+        if self.options.vendored and not (rnns and any(api == "direct" for api, _ in libraries)):
+            raise HarnessError("--vendored needs a cuDNN 9, and an RNN case.")
         advance = self.progress("inputs", len(cases))
         for case in cases:
             self.store.store(case)
@@ -110,6 +119,8 @@ class _Runner:
             yield shim
             if self.options.replay:
                 yield Subject(self._run("replay", library, replayable), library, base=shim)
+            if self.options.vendored:
+                yield Subject(self._run("vendored", library, rnns), library, base=shim)
 
     def time_again(self, cases: Sequence[Case], found: Sequence[Subject]) -> None:
         """Time each case that seems slower again, and keep its best time. A busy host can double a time."""
@@ -133,6 +144,8 @@ def _make_names_distinct(found: Sequence[Subject]) -> None:
 def verify(options: Options, progress: Progress) -> Report:
     cases, not_covered = chosen_cases(options)
     found = [subjects.recorded(path) for path in options.recording]
+    if options.vendored:
+        vendored.require_files(options.vendored)
     if options.record:
         _check_record_option(options.record)
     runs_a_library = options.cudnn or options.record or len(found) < 2

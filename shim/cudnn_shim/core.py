@@ -27,7 +27,13 @@ def native_folder() -> Path:
     """Return the folder with ``lib`` and ``include``."""
     if sys.platform not in ("linux", "win32"):
         raise ShimError("the shim runs on Linux and Windows. On this system, scan, explain, doctor and vendor work.")
-    return built_file("cudnn_shim", "native")
+    try:
+        return built_file("cudnn_shim", "native/include").parent
+    except ShimError:
+        raise ShimError(
+            "this copy of cudnn-compat was built with no C++ compiler, so it lacks the shim. "
+            "Install one of its wheels, or on Linux install g++ and then cudnn-compat again."
+        ) from None
 
 
 @cache

@@ -4,6 +4,8 @@ import ctypes
 from typing import NamedTuple
 
 from cudnn_shim import core
+from cudnn_shim.errors import ShimError
+from cudnn_shim.system import names
 
 
 class ReplayCounts(NamedTuple):
@@ -15,6 +17,8 @@ class ReplayCounts(NamedTuple):
 
 def set_replay(is_on: bool) -> bool:
     """Turn replay on or off for the whole process, and return whether it was on."""
+    if is_on and names.IS_WINDOWS:
+        raise ShimError("replay works only on Linux.")
     return bool(core.load().ccompat_set_replay(bool(is_on)))
 
 

@@ -150,7 +150,6 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute /*attribute*/, C
 
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) { ANSWER(*stream = create<CUstream_st>()); }
 CUresult cuStreamDestroy_v2(CUstream stream) { ANSWER(destroy(stream)); }
-CUresult cuStreamSynchronize(CUstream /*stream*/) { ANSWER(); }
 CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) { ANSWER(*status = {}); }
 CUresult cuStreamBeginCapture_v2(CUstream /*stream*/, CUstreamCaptureMode /*mode*/) {
   ANSWER(if (current != &green) std::abort());

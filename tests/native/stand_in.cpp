@@ -111,6 +111,12 @@ cudnnStatus_t cudnnGetStream(cudnnHandle_t handle, cudaStream_t* stream) {
   return kOk;
 }
 
+cudnnStatus_t cudnnQueryRuntimeError(cudnnHandle_t /*handle*/, cudnnStatus_t* status, cudnnErrQueryMode_t /*mode*/,
+                                     cudnnRuntimeTag_t* /*tag*/) {
+  *status = kOk;
+  return kOk;
+}
+
 cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* d) { return create(d); }
 cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* d) { return create(d); }
 cudnnStatus_t cudnnCreateRNNDataDescriptor(cudnnRNNDataDescriptor_t* d) { return create(d); }

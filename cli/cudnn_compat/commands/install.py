@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shlex
 from pathlib import Path
 
 from cudnn_compat.terminal import Exit, fail, note, printable
@@ -10,10 +9,12 @@ from cudnn_shim.build.install import install
 from cudnn_shim.core import native_folder
 from cudnn_shim.environment.locate import VARIABLE, Install, find_cudnn
 from cudnn_shim.errors import CudnnNotFoundError, ShimError
+from cudnn_shim.system import loader, names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="gets DIR/lib and DIR/include")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the root to write")
+    parser.add_argument("--copy-cudnn", action="store_true", help="copy cuDNN 9's libraries in too, as for an image")
 
 
 def _cudnn_if_any() -> Install | None:
@@ -30,11 +31,13 @@ def run(options: argparse.Namespace) -> Exit:
     folder = options.folder.absolute()
     try:
         native_folder()  # This fails first if the shim does not run on this system.
-        cudnn = _cudnn_if_any()
-        if obstacle := install(folder, cudnn):
-            note(f"{obstacle}\nBinaries will run. For CMake and pkg-config, install again once that is mended.")
+        cudnn = find_cudnn() if options.copy_cudnn else _cudnn_if_any()
+        if obstacle := install(folder, cudnn, options.copy_cudnn):
+            note(f"{obstacle}\nBinaries will run. For builds, install again once that is mended.")
     except ShimError as error:
         return fail(error)
     print(printable(f"Installed the shim in {folder}" + (f", over {cudnn.library}." if cudnn else ".")))
-    print(printable(f"Run cuDNN 8 programs with LD_LIBRARY_PATH={shlex.quote(str(folder / 'lib'))}"))
+    print(printable(f"Run programs with {folder / names.LIBRARY_FOLDER} on {loader.PATH_VARIABLE}."))
+    if cudnn and not obstacle:
+        print(printable(f"Build with {folder} as the cuDNN root."))
     return Exit.OK

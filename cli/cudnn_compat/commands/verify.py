@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--record", type=Path, metavar="FILE", help="save the results of the first library")
     is_on = os.environ.get("CUDNN_COMPAT_REPLAY", "") not in ("", "0")
     add("--replay", action="store_true", default=is_on, help="run the shim with replay too")
+    add("--vendored", type=Path, metavar="DIR", help="run the RNN cases through a build of the files of vendor too")
     add = parser.add_argument_group("cases").add_argument
     add("--cases", action="append", metavar="PATTERN", help="only these, such as pooling or 'rnn/*/half/*'")
     add("--skip", action="append", metavar="PATTERN", help="not these")
@@ -57,8 +58,10 @@ def _render(report: Report, kind: str) -> str:
 
 
 def run(arguments: argparse.Namespace) -> Exit:
-    if sys.platform != "linux":
-        return fail("verify runs on Linux only. On this system, scan and explain work.")
+    if sys.platform not in ("linux", "win32"):
+        return fail("verify runs on Linux and Windows.")
+    if sys.platform == "win32" and (arguments.replay or arguments.vendored):
+        return fail("--replay and --vendored work only on Linux.")
     options = Options(**{field.name: getattr(arguments, field.name) for field in fields(Options)})
     try:
         if arguments.list:

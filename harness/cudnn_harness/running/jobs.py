@@ -3,11 +3,11 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal
@@ -20,8 +20,8 @@ from cudnn_harness.running.inputs import StoredCase
 from cudnn_shim.environment.locate import VARIABLE
 from cudnn_shim.system import loader
 
-Api = Literal["legacy", "direct", "shim", "replay"]
-_START_SECONDS = 300
+Api = Literal["legacy", "direct", "shim", "replay", "vendored"]
+_START_SECONDS = 300.0
 
 
 class _EndedError(Exception):
@@ -47,30 +47,35 @@ def _describe_ending(exit_code: int, log: IO[bytes]) -> str:
 def _worker_steps(api: Api, library: Path, folder: Path, first: int, timeout: float) -> Iterator[None]:
     """Start a worker. Yield once when it is ready, and once after each of its cases."""
     command = [sys.executable, "-m", "cudnn_harness.running.worker", api, str(library), str(folder), str(first)]
-    ours, theirs = socket.socketpair()
-    with ours, theirs, tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as log:
         worker = subprocess.Popen(
-            command, cwd=folder, env=_environment(api, library), stdin=theirs.fileno(), stdout=log, stderr=log
+            command,
+            cwd=folder,
+            env=_environment(api, library),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
         )
-        try:
-            theirs.close()
-            ours.settimeout(_START_SECONDS)
-            while ours.recv(1):
-                ours.settimeout(timeout)
-                yield
-            exit_code = worker.wait(timeout)
-        except (TimeoutError, subprocess.TimeoutExpired):
-            raise _EndedError(f"hung for {ours.gettimeout():g} seconds") from None
-        finally:
-            worker.kill()
-            with suppress(subprocess.TimeoutExpired):
-                worker.wait(timeout)
+        assert worker.stdout
+        limit = _START_SECONDS
+        with worker.stdout, futures.ThreadPoolExecutor(1) as reader:
+            try:
+                while reader.submit(worker.stdout.read, 1).result(limit):
+                    limit = timeout
+                    yield
+                exit_code = worker.wait(timeout)
+            except (futures.TimeoutError, subprocess.TimeoutExpired):
+                raise _EndedError(f"hung for {limit:g} seconds") from None
+            finally:
+                worker.kill()
+                with suppress(subprocess.TimeoutExpired):
+                    worker.wait(timeout)
         if exit_code:
             raise _EndedError(_describe_ending(exit_code, log))
 
 
 class _Job:
-    def __init__(self, api: Api, library: Path, cases: Sequence[StoredCase], folder: Path) -> None:
+    def __init__(self, api: Api, library: Path, cases: Sequence[StoredCase], folder: Path, build: Path | None) -> None:
         self._api = api
         self._library = library
         self._cases = cases
@@ -78,7 +83,7 @@ class _Job:
         self.results: dict[str, Result] = {}
         files = [str(case.file) for case in cases]
         description = {"cases": files, "needs_gpu": any(needs_gpu(case.name) for case in cases)}
-        (folder / "job.json").write_text(json.dumps(description))
+        (folder / "job.json").write_text(json.dumps(description | {"build": build and str(build)}))
 
     def run_one_worker(self, timeout: float, advance: Callable[[], None]) -> None:
         """Run the remaining cases until they are done or the worker ends."""
@@ -101,10 +106,20 @@ class _Job:
             advance()
 
 
-def run(api: Api, library: Path, cases: Sequence[StoredCase], timeout: float, advance: Callable[[], None]) -> Recording:
-    """Run cases on a library. A crash or a hang is that case's result, and a new worker takes over the rest."""
+def run(
+    api: Api,
+    library: Path,
+    cases: Sequence[StoredCase],
+    timeout: float,
+    advance: Callable[[], None],
+    build: Path | None = None,
+) -> Recording:
+    """Run cases on a library. A crash or a hang is that case's result, and a new worker takes over the rest.
+
+    ``build`` is the library that was made of the vendored files, for the API of that name.
+    """
     with tempfile.TemporaryDirectory() as scratch:
-        job = _Job(api, library, cases, Path(scratch))
+        job = _Job(api, library, cases, Path(scratch), build)
         while len(job.results) < len(cases):
             job.run_one_worker(timeout, advance)
         return Recording(json.loads(Path(scratch, "about.json").read_bytes()), job.results)

@@ -15,7 +15,7 @@ from cudnn_shim.core import built_file
 from cudnn_shim.environment import locate
 from cudnn_shim.system import names
 
-_NAME_PREFIXES = {"shim": "shim on ", "replay": "shim with replay on "}
+_NAME_PREFIXES = {"shim": "shim on ", "replay": "shim with replay on ", "vendored": "vendored on "}
 
 
 @dataclass(eq=False)
@@ -26,7 +26,7 @@ class Subject:
     is_recorded: bool = False
     is_bundled: bool = False
     base: "Subject | None" = None
-    """The subject must give the same bits as its base. The shim's base is its cuDNN 9, and replay's is the shim."""
+    """The subject must give the same bits as its base. The shim's base is its cuDNN 9, and others' is the shim."""
     number: int = 1
     """This tells apart subjects that would otherwise have the same name."""
 
@@ -47,6 +47,8 @@ class Subject:
 
     def must_have(self, case: Case) -> bool:
         """Return whether the run fails if this subject has no result for a selected case."""
+        if self.run.about.get("api") == "vendored" and self.base:
+            return case.name.startswith("rnn/")
         if self.base and self.base.base:
             return operation_of(case.name).is_replayable(case)
         return not self.is_bundled
@@ -69,7 +71,7 @@ def recorded(path: Path | None) -> Subject:
 
 def _main_library(path: Path) -> Path:
     """Return the main library in a folder or in its ``lib``. Any other path stands for itself."""
-    folders = [path, *sorted(path.glob("lib*/"))]
+    folders = [path, *sorted(path.glob("lib*/")), path / "bin"]
     candidates = (folder / names.cudnn(major) for folder in folders for major in (8, 9))
     return next((candidate for candidate in candidates if candidate.exists()), path)
 

@@ -1,8 +1,8 @@
 """Run cases on one library, in a process of its own: ``python -m cudnn_harness.running.worker API LIBRARY JOB FIRST``.
 
 JOB is a folder whose ``job.json`` lists the cases' files, and which gets a file for each result. After its start and
-after each case, the worker writes a byte to its standard input, which is a socket to the parent. Standard output is
-left to cuDNN's log.
+after each case, the worker writes a byte to the pipe that it got as its standard output. What cuDNN prints there goes
+to standard error instead.
 """
 
 import json
@@ -21,6 +21,7 @@ from cudnn_harness.operations.common.device import Device, NotReplayedError
 from cudnn_harness.operations.common.library import Library, StatusError
 from cudnn_harness.operations.common.operation import Case
 from cudnn_harness.recording import Recording, Result
+from cudnn_harness.running.vendored import VendoredApi
 from cudnn_shim import core, replay
 from cudnn_shim.bindings.prototypes import RawApi
 from cudnn_shim.system import names, process
@@ -84,10 +85,15 @@ def _run_twice(library: Library, case: Case, given: Result, cupy: Any, is_replay
 
 
 def main(api: str, path: Path, folder: Path, first: int) -> None:
+    to_parent = os.dup(1)
+    os.dup2(2, 1)
     job = json.loads((folder / "job.json").read_bytes())
     real = RawApi(process.load_library(path))
     number = _real_version(real)
-    library = Library(RawApi(core.load(), core.PREFIX) if api in ("shim", "replay") else real)
+    if api == "vendored":
+        library = Library(VendoredApi(process.load_library(job["build"])), has_legacy_calls=True)
+    else:
+        library = Library(RawApi(core.load(), core.PREFIX) if api in ("shim", "replay") else real)
     about = {"cudnn": number, "api": api}
     cupy = None
     if job["needs_gpu"]:
@@ -98,13 +104,13 @@ def main(api: str, path: Path, folder: Path, first: int) -> None:
     if api == "replay":
         replay.set_replay(True)
     (folder / "about.json").write_text(json.dumps(about))
-    os.write(0, b".")
+    os.write(to_parent, b".")
     for index, file in enumerate(job["cases"][first:], first):
         given = recording.load(Path(file))
         case = cases.from_settings(given.about)
         result = _run_twice(library, case, given.results[case.name], cupy, api == "replay")
         (folder / f"{index}.result").write_bytes(recording.encode(Recording({}, {case.name: result})))
-        os.write(0, b".")
+        os.write(to_parent, b".")
         if result.failure and not result.is_unsupported:
             return  # CUDA may be broken for good, so the remaining cases get a new process.
     _require_one_install(path, number)

@@ -45,9 +45,13 @@ def c_type(spelling: str) -> Any:
     return ctypes.c_int if symbol.kind == "enum" else c_type(symbol.type)
 
 
+def prototype_of(function: Symbol) -> Any:
+    return ctypes.CFUNCTYPE(c_type(function.type), *(c_type(parameter.type) for parameter in function.members))
+
+
 def bind(library: ctypes.CDLL, function: Symbol, prefix: str = "") -> Callable[..., Any]:
-    prototype = ctypes.CFUNCTYPE(c_type(function.type), *(c_type(parameter.type) for parameter in function.members))
-    return prototype((prefix + function.name, library))
+    bound: Callable[..., Any] = prototype_of(function)((prefix + function.name, library))
+    return bound
 
 
 class RawApi:

@@ -1,6 +1,6 @@
 """The compiler and linker flags that build a legacy source against cuDNN 9, spelt for nvcc, gcc and clang alike.
 
-``shim`` is a folder with the shim's ``lib`` and ``include``: the package's own, or one that ``install`` wrote.
+``shim`` is a folder with the shim's ``lib`` and ``include``.
 """
 
 from pathlib import Path
@@ -21,7 +21,9 @@ def compile_flags(shim: Path, cudnn: Install) -> list[str]:
 
 def link_flags(shim: Path, cudnn: Install) -> list[str]:
     folders = shim / "lib", cudnn.library.parent
-    flags = [f"-L{folder}" for folder in (shim / "lib" / "link", *folders)] + ["-lcudnn_compat", f"-l:{LIBRARY}"]
+    flags = [f"-L{folder}" for folder in (shim / "lib" / "link", *folders)] + ["-lcudnn_compat"]
+    # The core uses the cuDNN 9 that the program links, so that link is kept even where nothing else needs it.
+    flags += ["-Xlinker", "--no-as-needed", f"-l:{LIBRARY}"]
     for folder in folders:
         flags += ["-Xlinker", f"-rpath={folder}"]
     return flags

@@ -34,6 +34,8 @@ class Install:
         # Debian keeps /usr/lib/TRIPLET's headers in /usr/include/TRIPLET.
         candidates = [folder.parent / "include", folder.parent.parent / "include" / folder.name]
         candidates.append(candidates[-1].parent)
+        # NVIDIA's installer for Windows has bin/12.9/x64 and include/12.9.
+        candidates += [folder.parent.parent.parent / "include" / folder.parent.name] if names.IS_WINDOWS else []
         for candidate in candidates:
             version = candidate / "cudnn_version.h"
             if version.is_file() and re.search(rb"#define\s+CUDNN_MAJOR\s+9\b", version.read_bytes()):
@@ -48,8 +50,13 @@ def _from_variables(*variables: str) -> list[Path]:
     return [Path(part) for name in variables for part in os.environ.get(name, "").split(os.pathsep) if part]
 
 
+def _has_parts(library: Path) -> bool:
+    """On Windows a package may carry the main library alone, under its own name."""
+    return not names.IS_WINDOWS or library.with_name(names.cudnn(9, "graph")).exists()
+
+
 def _loaded() -> Iterator[Path]:
-    return (path for path in process.mapped_files() if path.name.startswith(LIBRARY))
+    return (path for path in process.mapped_files() if path.name.startswith(LIBRARY) and _has_parts(path))
 
 
 def site_folders(environments: Sequence[Path] = ()) -> list[Path]:
@@ -155,7 +162,7 @@ def library_at(path: Path, origin: str) -> Path:
 def is_ours(library: Path) -> bool:
     """Return whether a library is the core or a drop-in. Their symbols come near the start of the file."""
     with library.open("rb") as file:
-        return b"ccompat8_" in file.read(1 << 18)
+        return b"ccompat8_" in file.read(1 << 20)
 
 
 def is_cudnn(library: Path, major: int) -> bool:
@@ -183,7 +190,9 @@ def find_cudnn(environments: Sequence[Path] = ()) -> Install:
         return Install(loaded)
     searched = places(environments)
     files = [folder / LIBRARY for folders in searched.values() for folder in folders]
-    if finds := list(dict.fromkeys(file.resolve() for file in files if file.is_file() and is_cudnn(file, 9))):
+    if finds := list(
+        dict.fromkeys(file.resolve() for file in files if file.is_file() and is_cudnn(file, 9) and _has_parts(file))
+    ):
         return Install(_preferred(finds))
     report = [f"  {step}: {', '.join(map(str, dict.fromkeys(folders)))}" for step, folders in searched.items()]
     report += [f"  {file} is not cuDNN 9" for file in files if file.is_file()]

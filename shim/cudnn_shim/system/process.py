@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NoReturn
@@ -63,16 +63,36 @@ class _HeapCounters(ctypes.Structure):
     _fields_ = (("before", ctypes.c_int * 7), ("in_use", ctypes.c_uint), ("after", ctypes.c_int * 2))
 
 
-@cache
-def _c_library() -> ctypes.CDLL:
-    library = ctypes.CDLL(None)
-    library.mallinfo.restype = _HeapCounters
-    return library
+class _HeapEntry(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("size", ctypes.c_uint32),
+        ("overhead_and_region", ctypes.c_uint16),
+        ("flags", ctypes.c_uint16),
+        ("rest", ctypes.c_uint64 * 3),
+    )
 
 
 def heap_bytes() -> int:
     """Return the number of bytes that the C allocator has handed out."""
-    return int(_c_library().mallinfo().in_use)
+    if sys.platform == "win32":
+        is_in_use = 4
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.GetProcessHeap.restype = ctypes.c_void_p
+        heap = ctypes.c_void_p(kernel.GetProcessHeap())
+        entry = _HeapEntry()
+        total = 0
+        while kernel.HeapWalk(heap, ctypes.byref(entry)):
+            total += entry.size if entry.flags & is_in_use else 0
+        return total
+    return int(_mallinfo()().in_use)
+
+
+@cache
+def _mallinfo() -> Callable[[], _HeapCounters]:
+    function = ctypes.CDLL(None).mallinfo
+    function.restype = _HeapCounters
+    return function
 
 
 def users_environment() -> dict[str, str]:

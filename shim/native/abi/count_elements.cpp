@@ -4,6 +4,7 @@
 #include <functional>
 #include <numeric>
 
+#include "abi/export.h"
 #include "abi/guard.h"
 #include "descriptors/tensors.h"
 

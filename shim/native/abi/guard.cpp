@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "abi/export.h"
 #include "abi/log.h"
 
 namespace compat {

@@ -5,8 +5,6 @@
 
 #include "abi/errors.h"
 
-#define COMPAT_EXPORT extern "C" __attribute__((visibility("default")))
-
 namespace compat {
 
 // Logs how a call ended, remembers the reason for a failure, and returns `status`.

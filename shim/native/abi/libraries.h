@@ -1,5 +1,4 @@
-// All that the translation needs from NVIDIA's libraries. The files in loader/ define these functions, so the
-// translation does not know how the libraries were found.
+// All that the translation needs from NVIDIA's libraries. It does not know how they were found.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +7,10 @@
 
 namespace compat {
 
-// Returns cuDNN 9's functions, and loads the library at the first call. Every pointer in the table can be called: a
-// function that could not be loaded returns CUDNN_STATUS_NOT_INITIALIZED.
+// Returns cuDNN 9's functions. Every pointer in the table can be called, even if the library could not be loaded.
 const Cudnn9& cudnn9() noexcept;
 
-// Waits for the work on a stream. Returns false if that fails, or if there is no driver.
-bool synchronize_stream(cudaStream_t stream) noexcept;
-
-// Returns a number that tells this thread's CUDA context from every other in the process, or 0 if that is not known.
-uint64_t current_context_id() noexcept;
+// Returns a number that tells the CUDA context of a call on a handle from every other, or 0 if that is not known.
+uint64_t context_id(cudnnHandle_t handle) noexcept;
 
 }  // namespace compat

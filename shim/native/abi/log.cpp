@@ -19,14 +19,9 @@ bool is_logging() {
 
 }  // namespace
 
-const char* environment_variable(const char* name) noexcept {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool is_switched_on(const char* variable) noexcept {
-  const std::string_view value = environment_variable(variable);
-  return !value.empty() && value != "0";
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0' && std::string_view(value) != "0";
 }
 
 void print_problem(const char* text) noexcept { std::fprintf(stderr, "cudnn-compat: %s\n", text); }

@@ -5,9 +5,6 @@
 
 namespace compat {
 
-// Returns the value of an environment variable, or an empty string if it is not set.
-const char* environment_variable(const char* name) noexcept;
-
 // Returns whether an environment variable is set to anything but 0 or the empty string.
 bool is_switched_on(const char* variable) noexcept;
 

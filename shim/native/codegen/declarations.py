@@ -1,7 +1,9 @@
 """The headers that let the core build without CUDA or cuDNN."""
 
+from collections.abc import Iterable, Iterator
+
 from codegen import routes, syntax
-from cudnn_catalog import Catalog
+from cudnn_catalog import Catalog, Symbol
 
 
 def api_header(catalog: Catalog) -> str:
@@ -31,16 +33,18 @@ def api_header(catalog: Catalog) -> str:
     )
 
 
+def implementations(functions: Iterable[Symbol]) -> Iterator[str]:
+    """Declare what the handwritten C++ must define. Each function throws on failure, and returns no status."""
+    yield "namespace compat::impl {"
+    for function in functions:
+        if not routes.is_written_in_c(function):
+            yield f"{syntax.prototype(function, returns='void' if function.type == 'cudnnStatus_t' else '')};"
+    yield "}  // namespace compat::impl"
+
+
 def implementation_header(catalog: Catalog) -> str:
-    """Declare what the handwritten code must define. Each function throws on failure, and returns no status."""
-    return syntax.join(
-        '#pragma once\n#include "api.h"\nnamespace compat::impl {',
-        (
-            f"{syntax.prototype(function, returns='void' if function.type == 'cudnnStatus_t' else '')};"
-            for function in routes.translated(catalog) + routes.renumbered(catalog)
-        ),
-        "}  // namespace compat::impl",
-    )
+    functions = routes.translated(catalog) + routes.renumbered(catalog)
+    return syntax.join('#pragma once\n#include "api.h"', implementations(functions))
 
 
 def numbering_header(catalog: Catalog) -> str:

@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from codegen import routes, syntax
 from codegen.routes import PREFIX_8, PREFIX_9
-from cudnn_catalog import Catalog, Symbol
+from cudnn_catalog import Catalog, Member, Symbol
 
+_THIN_INCLUDES = '#include "abi/export.h"\n#include "api.h"'
 _TRACED_TYPES = re.compile(r"cudnn((Tensor|Filter|Convolution|Pooling|LRN|Dropout)Descriptor|Convolution\w+Algo)_t")
 
 
 def _guarded(function: Symbol) -> str:
     """Return a call of the core's own implementation, with its exceptions turned into a status."""
-    return f'guard("{function.name}", [&] {{ impl::{function.name}({syntax.arguments(function)}); }})'
+    arguments = syntax.arguments(function)
+    if routes.is_written_in_c(function):
+        return f'finish_call("{function.name}", {routes.vendored_name(function)}({arguments}), nullptr)'
+    return f'guard("{function.name}", [&] {{ impl::{function.name}({arguments}); }})'
 
 
 def _computes(function: Symbol) -> bool:
@@ -59,7 +64,7 @@ def _core_functions(catalog: Catalog) -> Iterator[tuple[str, str]]:
 
 
 def core_source(catalog: Catalog) -> str:
-    headers = ("abi/guard.h", "abi/libraries.h", "abi/numbering.h", "impl.h", "trace/trace.h")
+    headers = ("abi/export.h", "abi/guard.h", "abi/numbering.h", "impl.h", "inline/functions.h", "trace/trace.h")
     return syntax.join(
         (f'#include "{header}"' for header in headers),
         "using namespace compat;",
@@ -67,10 +72,10 @@ def core_source(catalog: Catalog) -> str:
     )
 
 
-def _jump_into_core(returns: str, name: str, parameters: str, arguments: str) -> str:
+def _jump_into_core(returns: str, name: str, parameters: str, arguments: str, prefix: str = PREFIX_8) -> str:
     return (
-        f"{returns} {PREFIX_8}{name}({parameters});\n"
-        f"{returns} {name}({parameters}) {{ return {PREFIX_8}{name}({arguments}); }}"
+        f'extern "C" {returns} {prefix}{name}({parameters});\n'
+        f"COMPAT_EXPORT {returns} {name}({parameters}) {{ return {prefix}{name}({arguments}); }}"
     )
 
 
@@ -84,7 +89,47 @@ def drop_in_source(catalog: Catalog) -> str:
         _jump_into_core("cudnnStatus_t", name, routes.UNDECLARED_PARAMETERS, routes.UNDECLARED_ARGUMENTS)
         for name in release.undeclared
     )
-    return syntax.join('#include "api.h"\nextern "C" {', declared, undeclared, "}")
+    return syntax.join(_THIN_INCLUDES, declared, undeclared)
+
+
+def _known_to_the_core(catalog: Catalog, parameter: Member) -> Member:
+    """Restate a type that came after cuDNN 9.0 as one that is passed in the same way."""
+    symbol = catalog.symbols.get(parameter.type)
+    if "*" in parameter.type or parameter.type == "cudaGraph_t":
+        return replace(parameter, type="void *")
+    return replace(parameter, type="int") if symbol and symbol.kind == "enum" else parameter
+
+
+def _passed_on(catalog: Catalog, function: Symbol) -> str:
+    plain = replace(function, members=tuple(_known_to_the_core(catalog, member) for member in function.members))
+    if function.type == "void":
+        missing = "void()"
+    else:
+        missing = "CUDNN_STATUS_NOT_SUPPORTED" if function.type == "cudnnStatus_t" else "0"
+    return (
+        f"COMPAT_EXPORT {syntax.prototype(plain)} {{\n"
+        f"  static std::atomic<void *> address;\n"
+        f'  if (!address) address = ccompat_function_of_9("{function.name}");\n'
+        f"  return address ? reinterpret_cast<decltype(&{function.name})>(address.load())({syntax.arguments(plain)})"
+        f" : {missing};\n}}"
+    )
+
+
+def root_library_source(catalog: Catalog) -> str:
+    """Return the library of a cuDNN root. It has every function of cuDNN 7, 8 and 9, with cuDNN 9's numbers.
+
+    It lacks the one name by which the overlay tells that a build has linked a real cuDNN 8.
+    """
+    translated = routes.translated(catalog)
+    return syntax.join(
+        f'#include <atomic>\n{_THIN_INCLUDES}\nextern "C" void *ccompat_function_of_9(const char *name);',
+        (
+            _jump_into_core(f.type, f.name, syntax.parameters(f), syntax.arguments(f), PREFIX_9)
+            for f in translated
+            if f.name != "cudnnOpsInferVersionCheck"
+        ),
+        (_passed_on(catalog, function) for function in catalog.functions(catalog.newest) if function not in translated),
+    )
 
 
 def version_script(library: str) -> str:

@@ -8,11 +8,22 @@ from cudnn_catalog import Catalog, Release, Symbol
 _OPENING = """\
 #ifndef CUDNN_COMPAT_OVERLAY_H
 #define CUDNN_COMPAT_OVERLAY_H
+#ifdef __GNUC__
 #pragma GCC system_header
+#endif
 
 /* cuDNN 8's header included this, and old sources count on it. */
 #include <cuda_runtime.h>
+
+#ifdef CUDNN_COMPAT_IN_ROOT
+/* In a root, cuDNN 9's own header is beside this one, and libcudnn.so has each function under its own name. */
+#include "cudnn_9.h"
+#define CUDNN_COMPAT_LINKED_AS(name)
+#else
+/* Each function keeps its name in the source, and links to the core under a private one. */
 #include_next <cudnn.h>
+#define CUDNN_COMPAT_LINKED_AS(name) __asm__(name)
+#endif
 
 #if CUDNN_MAJOR != 9
 #error "cudnn-compat's overlay needs cuDNN 9, but the next cudnn.h on the include path is another version"
@@ -21,14 +32,14 @@ _OPENING = """\
 #ifdef __cplusplus
 extern "C" {
 #endif
+"""
 
-/* Each function keeps its name in the source, and links to the core under a private one. */"""
-
-# See "Linking" in docs/overlay.md.
+# See "Linking" in docs/builds.md.
 _CLOSING = """\
 
-/* The core uses the cuDNN 9 that the program links, so keep that link even where nothing else needs it. */
-__attribute__((used)) static cudnnStatus_t (*const cudnn_compat_needs_cudnn_9)(void) = cudnnGraphVersionCheck;
+#ifdef CUDNN_COMPAT_IN_ROOT
+#define cudnnOpsInferVersionCheck cudnnOpsVersionCheck
+#endif
 
 #ifdef __cplusplus
 }
@@ -37,7 +48,7 @@ __attribute__((used)) static cudnnStatus_t (*const cudnn_compat_needs_cudnn_9)(v
 /* Code built with this header expects cuDNN 9's status numbers, so it must not link libcudnn.so.8. That library
  * defines the name below as a function. Claiming it here as thread-local data makes the linker stop with a
  * "TLS mismatch" if the two ever meet. With cuDNN 9 alone the name stays unresolved, and nothing uses it. */
-#ifndef __CUDA_ARCH__
+#if defined(__ELF__) && !defined(__CUDA_ARCH__)
 __asm__(".weak cudnnOpsInferVersionCheck\\n"
         ".type cudnnOpsInferVersionCheck, %tls_object\\n"
         ".pushsection .cudnn_compat.needs_cudnn_9_not_libcudnn_so_8, \\"\\"\\n"
@@ -50,15 +61,19 @@ __asm__(".weak cudnnOpsInferVersionCheck\\n"
 
 
 def _redirect(function: Symbol) -> str:
-    return f'{syntax.prototype(function)} __asm__("{routes.PREFIX_9}{function.name}");'
+    return f'{syntax.prototype(function)} CUDNN_COMPAT_LINKED_AS("{routes.PREFIX_9}{function.name}");'
 
 
-def _last_seen_in(catalog: Catalog, release: Release) -> Iterator[str]:
+def removed_types_and_macros(catalog: Catalog, release: Release) -> Iterator[str]:
     symbols = [symbol for symbol in catalog.removed.values() if symbol.last == release.version]
     for macro in (symbol for symbol in symbols if symbol.kind == "macro"):
         yield f"#ifndef {macro.name}\n#define {macro.name} {catalog.macro_replacement(macro)}\n#endif"
     yield from (syntax.type_definition(catalog, symbol, release) for symbol in syntax.types(symbols))
-    yield from (_redirect(symbol) for symbol in symbols if symbol.kind == "function")
+
+
+def _last_seen_in(catalog: Catalog, release: Release) -> Iterator[str]:
+    yield from removed_types_and_macros(catalog, release)
+    yield from (_redirect(s) for s in catalog.removed.values() if s.last == release.version and s.kind == "function")
 
 
 def headers(catalog: Catalog) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Say which functions the core implements itself, and which it passes on to cuDNN 9."""
 
+import re
+
 from cudnn_catalog import Catalog, Symbol
 
 # The core has two sets of exports. One numbers statuses as cuDNN 8 does, and the other as cuDNN 9 does.
@@ -21,3 +23,12 @@ def translated(catalog: Catalog) -> list[Symbol]:
 def renumbered(catalog: Catalog) -> list[Symbol]:
     """Return the functions that the core implements only for callers who expect cuDNN 8's numbers."""
     return [catalog.symbols[name] for name in catalog.intercepted["numbering"]]
+
+
+def is_written_in_c(function: Symbol) -> bool:
+    """Return whether a function is in ``inline/``, and so in the vendored header. Those return their status."""
+    return bool(re.fullmatch(r"cudnnGet(Convolution\w+Algorithm|Filter\w+)", function.name))
+
+
+def vendored_name(function: Symbol) -> str:
+    return f"cudnn_compat_{function.name.removeprefix('cudnn')}"

@@ -45,7 +45,7 @@ LiveDescriptors& descriptors() {
 // restored.
 struct Saved {
   int32_t version = v8::kVersion;
-  int64_t kind __attribute__((packed)) = 29;
+  std::array<int32_t, 2> kind = {29, 0};
   uint32_t algorithm = 0;
   std::array<char, 8> format = {"compat1"};
   uint32_t inverted = ~0U;  // This is ~algorithm. It shows damage to what the shim itself saved.

@@ -1,10 +1,12 @@
 // Loads cuDNN 9 with all its sub-libraries, and makes the table of its functions.
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <vector>
 
+#include "abi/export.h"
 #include "abi/libraries.h"
 #include "abi/log.h"
 #include "loader/search.h"
@@ -33,13 +35,13 @@ std::vector<Library> load_public_parts(const fs::path& folder) {
   std::vector<Library> parts;
   for (const char* name : platform::kCudnnPublicParts) {
     Library part = platform::find_loaded_library(name);
-    if (part == nullptr) part = platform::open_library((folder / name).string().c_str());
+    if (part == nullptr) part = platform::open_library((folder / name).u8string().c_str());
     if (part != nullptr) {
       parts.push_back(part);
       continue;
     }
     const std::string cause = platform::last_loader_error();
-    const std::string problem = "cuDNN 9 in " + folder.string() + " is incomplete; reinstall it. " + cause;
+    const std::string problem = "cuDNN 9 in " + folder.u8string() + " is incomplete; reinstall it. " + cause;
     if (parts.size() < kEssentialParts) throw std::runtime_error(problem);
     print_problem(problem.c_str());
   }
@@ -49,7 +51,7 @@ std::vector<Library> load_public_parts(const fs::path& folder) {
 // Loads the sub-libraries that only cuDNN itself calls, such as the engines and the heuristics.
 void load_other_parts(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename().string();
+    const std::string name = entry.path().filename().u8string();
     if (platform::is_cudnn9_part(entry.path()) && platform::find_loaded_library(name.c_str()) == nullptr) {
       platform::preload_library(entry.path());
     }
@@ -89,6 +91,18 @@ Cudnn9 load() noexcept {
 const Cudnn9& cudnn9() noexcept {
   static const Cudnn9 table = load();
   return table;
+}
+
+// Gives the library of a cuDNN root one of cuDNN 9's functions, or null if this release does not have it.
+COMPAT_EXPORT void* ccompat_function_of_9(const char* name) {
+  void* found = nullptr;
+  Cudnn9 table = cudnn9();
+  table.for_each([&](const char* known, auto function) {
+    if (std::strcmp(known, name) == 0) found = reinterpret_cast<void*>(function);
+  });
+  // The table has only the functions of cuDNN 9.0.
+  if (found == nullptr) platform::find_function(platform::find_loaded_library(platform::kCudnnLibrary), name, found);
+  return found;
 }
 
 }  // namespace compat

@@ -4,14 +4,15 @@
 #include <stdexcept>
 #include <string>
 
-#include "abi/guard.h"
+#include "abi/export.h"
 #include "abi/immortal.h"
-#include "abi/log.h"
+#include "api.h"
 
 namespace compat {
 namespace {
 
 namespace fs = std::filesystem;
+using platform::environment_variable;
 using platform::kCudnnLibrary;
 using platform::Library;
 
@@ -21,18 +22,21 @@ std::string& path_from_python() {
   return *path;
 }
 
-// Returns the cuDNN 9 that `cudnn-compat install` found, which it names in a file beside the core.
+// Returns the cuDNN 9 that `cudnn-compat install` found, which it names in a file beside the core. A relative
+// path starts from the core's folder.
 std::string path_from_install() {
-  std::ifstream file(platform::path_of_core().replace_filename("cudnn9.path"));
+  const fs::path folder = platform::path_of_core().parent_path();
+  std::ifstream file(folder / "cudnn9.path");
   std::string path;
   std::getline(file, path);
-  return path;
+  return path.empty() ? path : (folder / fs::u8path(path)).u8string();
 }
 
 // Opens `name` if it is a cuDNN 9. Otherwise it adds a line about `origin` to `failures`, and returns null.
 Library try_open(const std::string& name, const char* origin, std::string& failures) {
   // Opened through a symlink in another folder, cuDNN 9 cannot find its sub-libraries and aborts.
-  const std::string file = name == kCudnnLibrary ? name : fs::weakly_canonical(fs::absolute(name)).string();
+  const std::string file =
+      name == kCudnnLibrary ? name : fs::weakly_canonical(fs::absolute(fs::u8path(name))).u8string();
   Library library = platform::open_library(file.c_str());
   if (library != nullptr && platform::is_cudnn9(library)) return library;
 
@@ -45,9 +49,10 @@ Library try_open(const std::string& name, const char* origin, std::string& failu
 // Opens the library that CUDNN_COMPAT_LIBRARY names. `loaded` is the cuDNN 9 that the process already has, or null.
 Library open_chosen(const std::string& chosen, Library loaded) {
   std::error_code ignored;
-  if (loaded != nullptr && !fs::equivalent(platform::path_of(loaded), chosen, ignored)) {
+  if (loaded != nullptr && platform::is_cudnn9(loaded) &&
+      !fs::equivalent(platform::path_of(loaded), fs::u8path(chosen), ignored)) {
     throw std::runtime_error("CUDNN_COMPAT_LIBRARY is " + chosen + ", but this process has loaded " +
-                             platform::path_of(loaded).string() +
+                             platform::path_of(loaded).u8string() +
                              ". Two installs cannot share a process: unset the variable, or put its folder first in " +
                              platform::kSearchPathVariable + ".");
   }

@@ -3,6 +3,8 @@
 #include <link.h>
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "platform/platform.h"
 
 namespace compat::platform {
@@ -14,6 +16,12 @@ const std::array<const char*, 4> kCudnnPublicParts = {"libcudnn_graph.so.9", "li
                                                       "libcudnn_adv.so.9"};
 const char* const kDriverLibrary = "libcuda.so.1";
 const char* const kSearchPathVariable = "LD_LIBRARY_PATH";
+const bool kSupportsReplay = true;
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 Library open_library(const char* name) { return dlopen(name, RTLD_NOW | RTLD_LOCAL); }
 

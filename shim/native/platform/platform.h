@@ -18,6 +18,12 @@ extern const char* const kDriverLibrary;
 // The environment variable that lists the folders in which the loader looks.
 extern const char* const kSearchPathVariable;
 
+// Replay counts on how the driver treats green contexts, which is tested only on Linux.
+extern const bool kSupportsReplay;
+
+// Returns the value of an environment variable, or an empty string. All names and paths here are in UTF-8.
+std::string environment_variable(const char* name);
+
 // A loaded library, or null.
 using Library = void*;
 

@@ -2,10 +2,12 @@
 
 #include <atomic>
 
+#include "abi/export.h"
 #include "abi/guard.h"
 #include "abi/immortal.h"
 #include "abi/libraries.h"
 #include "abi/log.h"
+#include "platform/platform.h"
 #include "replay/capture_context_pool.h"
 #include "replay/driver.h"
 #include "replay/graph_cache.h"
@@ -63,6 +65,11 @@ bool is_on() { return on_switch().load(std::memory_order_relaxed); }
 bool try_to_launch(const Computation& computation, const DirectCall& direct_call) {
   // The persistent algorithms launch few kernels, so they have nothing to gain.
   if (computation.settings.algo != CUDNN_RNN_ALGO_STANDARD) return false;
+  if (!platform::kSupportsReplay) {
+    print_problem("replay works only on Linux, so it is turned off");
+    on_switch() = false;
+    return false;
+  }
   if (driver() == nullptr) {
     log_note("replay: it needs the driver of CUDA 12.4 or later, so the call is made directly");
     return false;

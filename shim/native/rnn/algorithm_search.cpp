@@ -17,10 +17,10 @@ struct Trial {
   size_t memory;
 };
 
+// This is cuDNN's own way to wait for a handle's stream, and so needs no library of CUDA's.
 void synchronize(cudnnHandle_t handle) {
-  cudaStream_t stream = nullptr;
-  check(cudnn9().cudnnGetStream(handle, &stream));
-  require(synchronize_stream(stream), "the stream could not be synchronised", CUDNN_STATUS_EXECUTION_FAILED);
+  cudnnStatus_t ignored{};
+  check(cudnn9().cudnnQueryRuntimeError(handle, &ignored, CUDNN_ERRQUERY_BLOCKING, nullptr));
 }
 
 // Returns the shortest of a few runs, in milliseconds.

@@ -5,9 +5,9 @@ namespace compat {
 cudnnRNNDescriptor_t DynamicBuilds::get(cudnnHandle_t handle, Settings settings, int batch) {
   settings.plan_batch = batch;
   // A new thread has no context until its first call needs one. Its id is then 0, and any build will do.
-  const uint64_t context_id = current_context_id();
+  const uint64_t context = context_id(handle);
   for (const std::unique_ptr<Build>& build : builds_) {
-    const bool is_same_context = context_id == 0 || build->context_id == context_id;
+    const bool is_same_context = context == 0 || build->context_id == context;
     if (is_same_context && build->settings == settings) return build->descriptor.get();
   }
 
@@ -16,7 +16,7 @@ cudnnRNNDescriptor_t DynamicBuilds::get(cudnnHandle_t handle, Settings settings,
   write_settings(descriptor, settings);
   check(cudnn9().cudnnBuildRNNDynamic(handle, descriptor, batch));
   build->settings = settings;
-  build->context_id = current_context_id();
+  build->context_id = context_id(handle);
 
   if (builds_.size() < kMaxBuilds) {
     builds_.push_back(std::move(build));

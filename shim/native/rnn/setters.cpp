@@ -163,12 +163,12 @@ void impl::cudnnRNNSetClip_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNClipMode_t c
 void impl::cudnnRNNSetClip(cudnnHandle_t /*handle*/, cudnnRNNDescriptor_t rnnDesc, cudnnRNNClipMode_t clipMode,
                            cudnnNanPropagation_t clipNanOpt, double lclip, double rclip) {
   // cuDNN 8 takes a NULL handle here.
-  cudnnRNNSetClip_v8(rnnDesc, clipMode, clipNanOpt, lclip, rclip);
+  impl::cudnnRNNSetClip_v8(rnnDesc, clipMode, clipNanOpt, lclip, rclip);
 }
 
 void impl::cudnnRNNSetClip_v9(cudnnRNNDescriptor_t rnnDesc, cudnnRNNClipMode_t clipMode, double lclip, double rclip) {
   if (legacy_settings(rnnDesc)) {
-    cudnnRNNSetClip_v8(rnnDesc, clipMode, CUDNN_PROPAGATE_NAN, lclip, rclip);
+    impl::cudnnRNNSetClip_v8(rnnDesc, clipMode, CUDNN_PROPAGATE_NAN, lclip, rclip);
   } else {
     check(cudnn9().cudnnRNNSetClip_v9(rnnDesc, clipMode, lclip, rclip));
   }
@@ -186,13 +186,13 @@ void impl::cudnnRNNGetClip_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNClipMode_t* 
 
 void impl::cudnnRNNGetClip_v9(cudnnRNNDescriptor_t rnnDesc, cudnnRNNClipMode_t* clipMode, double* lclip,
                               double* rclip) {
-  cudnnRNNGetClip_v8(rnnDesc, clipMode, nullptr, lclip, rclip);
+  impl::cudnnRNNGetClip_v8(rnnDesc, clipMode, nullptr, lclip, rclip);
 }
 
 void impl::cudnnRNNGetClip(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, cudnnRNNClipMode_t* clipMode,
                            cudnnNanPropagation_t* clipNanOpt, double* lclip, double* rclip) {
   require_given(handle, clipMode, clipNanOpt, lclip, rclip);
-  cudnnRNNGetClip_v8(rnnDesc, clipMode, clipNanOpt, lclip, rclip);
+  impl::cudnnRNNGetClip_v8(rnnDesc, clipMode, clipNanOpt, lclip, rclip);
 }
 
 void impl::cudnnSetRNNAlgorithmDescriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc,

@@ -32,7 +32,7 @@ class TraceFile {
  private:
   static constexpr size_t kMaxRemembered = 100'000;
 
-  std::string path_ = environment_variable(kVariable);
+  std::string path_ = platform::environment_variable(kVariable);
   std::mutex mutex_;
   std::unordered_set<std::string> written_;
 };

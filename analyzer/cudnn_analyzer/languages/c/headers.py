@@ -18,9 +18,18 @@ def is_nvidias_name(tree: Tree, name: str) -> bool:
     return plain.startswith("cudnn") and any(plain in release.headers for release in tree.catalog.releases)
 
 
+def is_vendored(source: Source) -> bool:
+    return source.name.startswith("cudnn_compat.") and "Written by `cudnn-compat vendor`" in source.text[:4000]
+
+
 @per_tree
 def is_nvidias(tree: Tree, source: Source) -> bool:
-    """Return whether a file is a copy of one of cuDNN's own headers. The target's headers take its place."""
+    """Return whether a file is a copy of one of cuDNN's own headers. The target's headers take its place.
+
+    The files of ``cudnn-compat vendor`` count too, since they are not the tree's own code.
+    """
+    if is_vendored(source):
+        return True
     marks = r"^\s*#\s*define\s+(CUDNNWINAPI\b|CUDNN_MAJOR\s+[1-9])|^cudnnStatus_t\s+CUDNNWINAPI\b"
     return is_nvidias_name(tree, source.name) and bool(re.search(marks, source.text, re.MULTILINE))
 

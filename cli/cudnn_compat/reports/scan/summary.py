@@ -14,7 +14,25 @@ def _by_rule(findings: list[Finding]) -> Iterator[str]:
         yield f"{count:6}  {rule} (the shim cures {cured})" if cured else f"{count:6}  {rule}"
 
 
-def _next_steps(findings: list[Finding]) -> Iterator[str]:
+def _build_command(system: str, variable: str) -> str:
+    if system == "CMake":
+        return "cmake -DCMAKE_PREFIX_PATH=DIR" + (f" -D{variable}=DIR" if variable else "")
+    if system == "Meson":
+        return "CPPFLAGS=-IDIR/include LDFLAGS=-LDIR/lib meson setup build"
+    return f"make {variable}=DIR" if variable else "CPATH=DIR/include LIBRARY_PATH=DIR/lib make"
+
+
+def _ways_to_build(report: Report) -> Iterator[str]:
+    if report.build_systems:
+        yield "To build with no edit, write a cuDNN root with cudnn-compat install DIR, and build afresh with:"
+        yield from (f"    {_build_command(*system)}" for system in report.build_systems.items())
+    else:
+        yield "To build with no edit, add $(cudnn-compat flags) to the compiler's command."
+    yield "To ship without cudnn-compat, commit the two files of: cudnn-compat vendor DIR"
+
+
+def _next_steps(report: Report) -> Iterator[str]:
+    findings = report.findings
     safe, unsafe = (sum(bool(f.fix and f.fix.is_safe is wanted) for f in findings) for wanted in (True, False))
     cured = {found.consequence for found in findings if found.shim_cures}
     if safe:
@@ -22,7 +40,7 @@ def _next_steps(findings: list[Finding]) -> Iterator[str]:
     if unsafe:
         yield f"--unsafe-fixes rewrites {unsafe}, for you to check. See how with --diff --unsafe-fixes."
     if Consequence.BUILD in cured:
-        yield "To build with no edit, add $(cudnn-compat flags) to the compiler's command."
+        yield from _ways_to_build(report)
     if Consequence.HOLDS in cured:
         yield "To run with no edit, start the program with: cudnn-compat run -- COMMAND"
     first = next((found for found in findings if not found.shim_cures), findings[0])
@@ -44,4 +62,4 @@ def summary(report: Report) -> str:
         lines.append(
             f"Deprecated but still working: {plural(len(report.deprecated), 'use')}. List them with --show-deprecated."
         )
-    return "\n".join([*lines, *(_next_steps(report.findings) if report.findings else ())])
+    return "\n".join([*lines, *(_next_steps(report) if report.findings else ())])

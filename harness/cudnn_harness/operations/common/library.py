@@ -10,7 +10,7 @@ from typing import Any
 import cudnn_catalog
 from cudnn_catalog import Version
 from cudnn_harness.operations.common.device import Device
-from cudnn_shim.bindings.prototypes import RawApi, c_type
+from cudnn_shim.bindings.prototypes import c_type
 
 
 class StatusError(Exception):
@@ -31,9 +31,11 @@ def int_array(values: Sequence[int]) -> Any:
 
 
 class Library:
-    def __init__(self, api: RawApi) -> None:
+    def __init__(self, api: Any, has_legacy_calls: bool = False) -> None:
+        """``api`` has cuDNN's functions as attributes. Before cuDNN 9 those always include the legacy calls."""
         self._api = api
-        self.is_legacy = Version.from_number(api.cudnnGetVersion()).major < 9
+        self._has_old_statuses = Version.from_number(api.cudnnGetVersion()).major < 9
+        self.is_legacy = has_legacy_calls or self._has_old_statuses
         self.device = Device(None, is_timed=False)
         self.handle: int | None = None
         self.cleanup = ExitStack()
@@ -42,7 +44,7 @@ class Library:
     def _status_name(self, status: int) -> str:
         catalog = cudnn_catalog.load()
         names = {value: name for name, value in catalog.enumerators("cudnnStatus_t", catalog.latest(8)).items()}
-        on_8 = status if self.is_legacy else catalog.status_on_8.get(status, -1)
+        on_8 = status if self._has_old_statuses else catalog.status_on_8.get(status, -1)
         return names.get(on_8, f"status {status}")
 
     def check(self, function: str, *arguments: Any) -> None:

@@ -1,0 +1,48 @@
+"""Write the translation as two source files for a project to commit."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from cudnn_catalog.files import replace_file
+from cudnn_shim.core import built_file
+from cudnn_shim.errors import ShimError
+
+FILES = ("cudnn_compat.h", "cudnn_compat.cpp")
+
+_FORMAT = 1
+_SEAL = re.compile(rb"(?s)(.*)\n/\* cudnn-compat vendor, format (\d+), sha256 (\w+) \*/\n")
+
+
+def _sealed(text: bytes) -> bytes:
+    """Add a last line that shows later whether the file was edited."""
+    return b"%s\n/* cudnn-compat vendor, format %d, sha256 %s */\n" % (text, _FORMAT, _digest(text))
+
+
+def _digest(text: bytes) -> bytes:
+    return hashlib.sha256(text).hexdigest().encode()
+
+
+def _plain(path: Path) -> bytes:
+    """Return a file's text without what git or an editor may add when it saves it."""
+    return path.read_text(encoding="utf-8-sig", errors="replace").encode()
+
+
+def _is_unedited(path: Path) -> bool:
+    seal = _SEAL.fullmatch(_plain(path))
+    return seal is not None and _digest(seal[1]) == seal[3]
+
+
+def vendor(folder: Path) -> list[Path]:
+    """Write or update both files, and return those that changed. If either was edited, neither is written."""
+    texts = {folder / name: _sealed(_plain(built_file("cudnn_shim", f"vendored/{name}"))) for name in FILES}
+    if edited := [str(path) for path in texts if path.exists() and not _is_unedited(path)]:
+        raise ShimError(
+            f"will not overwrite {' and '.join(edited)}: edited, or not written by vendor. "
+            "Move your changes elsewhere, delete the file, and run this again."
+        )
+    changed = [path for path, text in texts.items() if not path.exists() or _plain(path) != text]
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in changed:
+        replace_file(path, texts[path])
+    return changed

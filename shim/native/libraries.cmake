@@ -1,0 +1,95 @@
+# The core, and the thin libraries through which programs reach it.
+
+set(package cudnn_shim/native)
+find_package(Threads REQUIRED)
+
+function(add_shipped_library target)
+  add_library(${target} SHARED ${ARGN})
+  target_include_directories(${target} PRIVATE . "${generated}")
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  if(WIN32)
+    set_target_properties(${target} PROPERTIES PREFIX "")
+    target_link_options(${target} PRIVATE -static)
+  else()
+    target_link_options(${target} PRIVATE "LINKER:--as-needed")
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
+  endif()
+  install(FILES $<TARGET_FILE:${target}> DESTINATION "${package}/$<IF:$<BOOL:${WIN32}>,bin,lib>"
+    PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+endfunction()
+
+file(GLOB core_sources CONFIGURE_DEPENDS
+  abi/*.cpp descriptors/*.cpp legacy/*.cpp loader/*.cpp replay/*.cpp rnn/*.cpp trace/*.cpp)
+add_shipped_library(cudnn_compat ${core_sources} optional_parts.cpp "${generated}/exports.cpp"
+  "platform/$<IF:$<BOOL:${WIN32}>,windows,linux>.cpp")
+target_link_libraries(cudnn_compat PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+set_target_properties(cudnn_compat PROPERTIES INSTALL_RPATH "" BUILD_WITH_INSTALL_RPATH OFF)
+
+# This is the library of a cuDNN root, which builds link as -lcudnn.
+add_shipped_library(cudnn_compat9 "${generated}/root_library.cpp")
+target_link_libraries(cudnn_compat9 PRIVATE cudnn_compat)
+target_compile_options(cudnn_compat9 PRIVATE -fno-exceptions)
+
+add_library(drop_in OBJECT "${generated}/drop_in.cpp")
+target_include_directories(drop_in PRIVATE .)
+set_target_properties(drop_in PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# Each drop-in library is a file of its own, because symlinks fail with preloading, ldconfig and direct linking.
+foreach(name IN LISTS drop_in_names)
+  add_shipped_library(drop_in_${name} $<TARGET_OBJECTS:drop_in>)
+  target_link_libraries(drop_in_${name} PRIVATE cudnn_compat)
+  if(WIN32)
+    set_target_properties(drop_in_${name} PROPERTIES OUTPUT_NAME "${name}64_8")
+  else()
+    target_link_options(drop_in_${name} PRIVATE "LINKER:--version-script=${generated}/lib${name}.so.8.map")
+    set_target_properties(drop_in_${name} PROPERTIES OUTPUT_NAME "${name}" SUFFIX ".so.8")
+  endif()
+endforeach()
+target_sources(drop_in_cudnn_cnn_infer PRIVATE packaging/dispatcher_hook.cpp)
+
+if(WIN32)
+  install(FILES $<TARGET_LINKER_FILE:cudnn_compat9> DESTINATION ${package}/lib/x64 RENAME cudnn.lib)
+else()
+  # The core is never unloaded (nodelete), because descriptors and callbacks may outlive a dlclose of the drop-in.
+  target_link_options(cudnn_compat PRIVATE
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map" "LINKER:-z,nodelete")
+  target_link_options(cudnn_compat9 PRIVATE "LINKER:--version-script=${generated}/root_library.map")
+  # A root has a link to this library in its top folder too.
+  set_target_properties(cudnn_compat9 PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/lib")
+
+  add_shipped_library(cudnn_compat_redirect platform/linux_redirect.cpp)
+  target_compile_options(cudnn_compat_redirect PRIVATE -fno-exceptions)
+  target_link_libraries(cudnn_compat_redirect PRIVATE ${CMAKE_DL_LIBS})
+  # With a DT_RPATH, its own folder is searched before LD_LIBRARY_PATH.
+  target_link_options(cudnn_compat_redirect PRIVATE "LINKER:--disable-new-dtags")
+
+  install(FILES packaging/libcudnn.ld DESTINATION ${package}/lib/link RENAME libcudnn.so)
+endif()
+
+if(NOT WIN32 AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(cudnn_compat PRIVATE "LINKER:--no-undefined")
+  # A shared libstdc++ could come with the core, ahead of the newer one that a program may carry.
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX "-static-libstdc++" has_static_runtime)
+  if(has_static_runtime)
+    target_link_options(cudnn_compat PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
+  # A call's cost is mostly cache misses, after cuDNN's own long path. Inlining across files makes them fewer.
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT can_inline_across_files LANGUAGES CXX)
+  set_target_properties(cudnn_compat PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${can_inline_across_files})
+endif()
+
+install(DIRECTORY "${generated}/include" DESTINATION ${package})
+install(FILES packaging/cudnn-compat-config.cmake DESTINATION ${package}/lib/cmake/cudnn-compat)
+if(SKBUILD)
+  include(CMakePackageConfigHelpers)
+  set(version_file "${generated}/cudnn-compat-config-version.cmake")
+  write_basic_package_version_file("${version_file}"
+    VERSION "${SKBUILD_PROJECT_VERSION}" COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+  install(FILES "${version_file}" DESTINATION ${package}/lib/cmake/cudnn-compat)
+  # find_package looks in this folder when the environment's bin is on PATH.
+  set(in_environment "${SKBUILD_DATA_DIR}/share/cmake/cudnn-compat")
+  install(FILES "${version_file}" DESTINATION "${in_environment}")
+  install(FILES packaging/environment-config.cmake DESTINATION "${in_environment}" RENAME cudnn-compat-config.cmake)
+endif()
