@@ -49,5 +49,6 @@ def test_text_ends_with_a_summary_and_the_next_step(tree):
         "Deprecated but still working: 1 use. List them with --show-deprecated.",
         "--fix rewrites 1. See how with --diff.",
         "To build with no edit, add $(cudnn-compat flags) to the compiler's command.",
+        "To ship without cudnn-compat, commit the two files of: cudnn-compat vendor DIR",
         "To port by hand, start with: cudnn-compat explain version-threshold",
     ]

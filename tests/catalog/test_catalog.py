@@ -1,10 +1,12 @@
+import re
 from collections import Counter
 
 import pytest
 
 import cudnn_catalog
-from tests.support import CUDNN_8, CUDNN_9S, RELEASES, each_release, library, needs
+from tests.support import CUDNN_8, CUDNN_9S, NEWEST, RELEASES, each_release, library, needs, run
 from tools import generate_catalog, generate_reference
+from tools.fetch_cudnn import CUDA_HEADERS
 
 CATALOG = cudnn_catalog.load()
 
@@ -52,3 +54,16 @@ def test_statuses_map_by_name_and_then_by_their_thousand():
         1002: 14,
     }
     assert {status: CATALOG.status_on_8[status] for status in expected} == expected
+
+
+def test_each_ports_example_compiles_on_cudnn_9(tmp_path):
+    """The examples leave their variables undeclared. Here each is a value that converts to any type."""
+    source = "#include <cudnn.h>\nstruct Any { template <class T> operator T() const; Any operator&(); };\n"
+    for number, port in enumerate(CATALOG.ports):
+        code = re.sub(r"(?s)/\*.*?\*/|#.*?\n", "", port.example)
+        arguments = set(re.findall(r"[(,&=]\s*\b(?!cudnn|int\b)([a-z]\w*)(?=[,);])", code))
+        declarations = "".join(f"Any {name};" for name in sorted(arguments - {"memoryLimitInBytes"}))
+        source += f"void port{number}() {{ {declarations} size_t memoryLimitInBytes; int convAlgo; {{\n"
+        source += f"{port.example}\n}} }}\n".replace("#include <cudnn.h>", "")
+    (tmp_path / "ports.cpp").write_text(source)
+    run("g++", "-fsyntax-only", f"-I{NEWEST / 'include'}", f"-I{CUDA_HEADERS}", tmp_path / "ports.cpp")

@@ -3,9 +3,11 @@
 import json
 import re
 import sys
+from collections import Counter
 
 import pytest
 
+from cudnn_shim.environment.locate import find_cudnn
 from tests.support import CUDNN_8, FIXTURES, cli, library, run
 
 pytestmark = pytest.mark.gpu
@@ -48,6 +50,37 @@ def test_built_against_cudnn_8_through_the_drop_in(tmp_path, drop_in):
     print((tmp_path / "trace").read_text(), report["comparisons"])
     assert {row["case"].rpartition("/")[0] for row in report["comparisons"]} == {"rnn/traced/float"}
     assert_replays(on_9.stdout, tmp_path / "train", LD_LIBRARY_PATH=drop_in)
+
+
+def test_the_port_and_the_vendored_files_give_the_legacy_programs_bits(tmp_path):
+    cli("vendor", tmp_path)
+    cli("install", tmp_path / "root")
+    legacy = "-include", tmp_path / "cudnn_compat.h", tmp_path / "cudnn_compat.cpp", SOURCE
+    ported = [SOURCE.with_name("train_lstm_ported.cpp")]
+
+    def results(sources, headers, cudnn):
+        linking = f"-L{cudnn.parent}", f"-l:{cudnn.name}"
+        run("nvcc", "-std=c++17", *sources, f"-I{headers}", *linking, "-o", tmp_path / "train")
+        output = run(tmp_path / "train", env={"LD_LIBRARY_PATH": cudnn.parent}).stdout
+        losses(output)
+        assert re.search(r"weights \w{8}\n", output)
+        return output
+
+    on_8 = CUDNN_8 / "include", library(CUDNN_8)
+    on_9 = find_cudnn().include(), find_cudnn().library
+    assert results([SOURCE], *on_8) == results(legacy, *on_8) == results(ported, *on_8)
+    through_root = results([SOURCE], tmp_path / "root/include", tmp_path / "root/lib/libcudnn.so")
+    assert through_root == results(legacy, *on_9) == results(ported, *on_9)
+
+
+def test_every_rnn_case_has_the_shims_bits_through_the_vendored_files(tmp_path):
+    cli("vendor", tmp_path)
+    report = json.loads(cli("verify", "--vendored", tmp_path, "--cases", "rnn", "--format", "json").stdout)
+    rows = [row for row in report["comparisons"] if re.match("vendored.*/shim", f"{row['subject']}/{row['judge']}")]
+    verdicts = Counter(row["verdict"] for row in rows)
+    print(verdicts)
+    assert verdicts.keys() == {"identical", "unsupported"}
+    assert verdicts["identical"] > 500
 
 
 def test_through_the_import():

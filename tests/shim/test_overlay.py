@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 import cudnn_catalog
+from tests.shim.every_name import program_with_every_removed_name
 from tests.support import CUDNN_8, FIXTURES, RELEASES, cli, each_release, library, run
 from tools.fetch_cudnn import CUDA_HEADERS
 
@@ -18,14 +19,6 @@ COMPILERS = [
 SMALL = "#include <cudnn.h>\nint main(void) { cudnnRNNDescriptor_t d; return cudnnCreateRNNDescriptor(&d); }\n"
 
 
-def use_of(symbol):
-    if symbol.kind == "function":
-        return f"count += (keep = (void (*)(void))&{symbol.name}) != 0;"
-    if symbol.kind in ("enumerator", "macro"):
-        return f"count += {symbol.name} >= 0;"
-    return f"count += sizeof({'struct ' * (symbol.kind == 'tag')}{symbol.name} *) > 0;"
-
-
 def write(path, text):
     path.write_text(text)
     return path
@@ -35,23 +28,17 @@ def write(path, text):
 def test_every_removed_name_and_header_builds_and_links(tmp_path, on_each_9, compiler, suffix, options):
     if not shutil.which(compiler):
         pytest.skip(f"{compiler} is not installed")
-    source = [
-        *(f"#include <{header}>" for header in CATALOG.removed_headers),
-        "#include <stdio.h>\nvoid (*volatile keep)(void);\nint main(void) {\nint count = 0;",
-        *map(use_of, CATALOG.removed.values()),
-        'printf("%d %d %d", count, cudnnSetRNNBiasMode(NULL, CUDNN_RNN_NO_BIAS), cudnnGetVersion() == CUDNN_VERSION);',
-        "return CUDNN_ADV_INFER_MINOR != CUDNN_MINOR;\n}\n",
-    ]
+    source = program_with_every_removed_name(CATALOG.removed_headers)
     flags = cli("flags", env=on_each_9).stdout.split()
-    run(compiler, *options, write(tmp_path / f"old.{suffix}", "\n".join(source)), "-o", tmp_path / "old", *flags)
+    run(compiler, *options, write(tmp_path / f"old.{suffix}", source), "-o", tmp_path / "old", *flags)
     bare = {"CUDNN_COMPAT_LIBRARY": None, "LD_LIBRARY_PATH": None}
     assert run(tmp_path / "old", env=bare).stdout == "117 2000 1"  # cuDNN 9's status and version
 
 
 @pytest.mark.parametrize("root", each_release(root for version, root in RELEASES.items() if version.startswith("9.")))
 def test_the_legacy_program_needs_the_overlay_and_builds_with_it(root, drop_in):
-    check = "g++", "-fsyntax-only", FIXTURES / "programs" / "train_lstm.cpp"
-    headers = f"-I{root / 'include'}", f"-I{CUDA_HEADERS}"
+    check = "g++", "-fsyntax-only", *STRICT, FIXTURES / "programs" / "train_lstm.cpp"
+    headers = f"-I{root / 'include'}", "-isystem", CUDA_HEADERS
     assert "cudnnSetRNNDescriptor_v6" in run(*check, *headers, status=1).stderr
     run(*check, f"-I{drop_in.parent / 'include'}", *headers)
 
