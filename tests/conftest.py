@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -11,6 +13,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--wheels", type=Path, metavar="DIR", help="test the wheels that tools/wheels wrote there")
     parser.addoption("--large", action="store_true", help="also run the tests that install whole frameworks")
 
 

@@ -39,7 +39,8 @@ def replace_file(path: Path, data: bytes, mode: int | None = None) -> None:
     The new file gets ``mode``, or else the old file's attributes. A symlink is replaced, not followed: resolve the
     path first to write to the link's target.
     """
-    draft = path.with_name(f".cudnn-compat-{os.urandom(6).hex()}")
+    # A name that starts with a dot can make a file hidden for good on Windows, and Python skips hidden .pth files.
+    draft = path.with_name(f"cudnn-compat-{os.urandom(6).hex()}.partial")
     try:
         with draft.open("xb") as file:
             if mode is not None:

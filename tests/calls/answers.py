@@ -39,7 +39,7 @@ def _is_excused(name, recorded, seen):
     return any(re.search(rows, name) and seen["status"] in statuses for rows, statuses, _ in DEVIATIONS)
 
 
-def needs_gpu(name, recorded, seen):
+def _needs_gpu(name, recorded, seen):
     """Return whether a run with a blank handle says nothing about this row."""
     if seen.get("cudnn_9_error") == "":
         return False  # cuDNN 9 did not fail, so the missing device is no excuse: the status is the shim's own.
@@ -54,6 +54,11 @@ def needs_gpu(name, recorded, seen):
         "cudnnFind"
     )
     return bool(depends_on_model) or (recorded["status"] == 0 and seen["status"] in DEVICE_FAILURES)
+
+
+def host_only(recorded, seen):
+    """Return the answers that a run with no GPU can be held to."""
+    return {name: answer for name, answer in seen.items() if not _needs_gpu(name, recorded[name], answer)}
 
 
 def disagreements(recorded, seen):

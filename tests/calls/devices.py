@@ -14,6 +14,16 @@ _ALIASES = {"weightSpace": "w", "dweightSpace": "dw", "workspace": "workSpace"}
 _SLOT_BYTES = 1 << 16
 
 
+def _loaded_cudnn_9():
+    if os.name == "nt":
+        find = ctypes.windll.kernel32.GetModuleHandleW
+        return ctypes.CDLL("cudnn64_9.dll") if find("cudnn64_9.dll") else None
+    try:
+        return ctypes.CDLL("libcudnn.so.9", mode=os.RTLD_NOLOAD)
+    except OSError:
+        return None
+
+
 class NoDevice:
     """A blank handle and addresses that lead nowhere. cuDNN checks its arguments before it touches either."""
 
@@ -33,9 +43,7 @@ class NoDevice:
 
     def take_cudnn_9_error(self):
         """Return and clear cuDNN 9's own account of its last failure. Return None for a release that has none."""
-        try:
-            cudnn_9 = ctypes.CDLL("libcudnn.so.9", mode=os.RTLD_NOLOAD)
-        except OSError:
+        if (cudnn_9 := _loaded_cudnn_9()) is None:
             return None
         if cudnn_9.cudnnGetVersion() < 90200:  # cuDNN 9.0 and 9.1 write no account of a failed RNN call.
             return None

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import signal
 import tempfile
 import traceback
@@ -16,6 +15,8 @@ _work = []  # rows hold lambdas, so they reach the workers by fork
 
 
 def _child(api, make_device, rows, results):
+    import resource  # Windows has no such module.
+
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     device = make_device(api)
     for row in rows:
@@ -47,7 +48,17 @@ def _run_share(share):
     return {row.name: result for row, result in zip(rows, seen, strict=True)}
 
 
+def _observe_on_windows(api, device, row):
+    """Windows cannot fork, but there ctypes turns a crash into an exception."""
+    try:
+        return observe(api, device, row)
+    except OSError:
+        return CRASH
+
+
 def run(api, make_device, rows, jobs):
+    if os.name == "nt":
+        return {row.name: _observe_on_windows(api, make_device(api), row) for row in rows}
     _work[:] = api, make_device, rows, jobs
     with ProcessPoolExecutor(jobs, mp_context=get_context("fork")) as pool:
         results = {name: seen for share in pool.map(_run_share, range(jobs)) for name, seen in share.items()}

@@ -18,8 +18,7 @@ def recorded():
 
 def host_answers(recorded, dispatcher, folder, env, *options):
     run(sys.executable, "-m", "tests.calls", dispatcher, folder / "seen.json", "--no-gpu", *options, env=env, cwd=ROOT)
-    seen = answers.load(folder / "seen.json")
-    return {name: answer for name, answer in seen.items() if not answers.needs_gpu(name, recorded[name], answer)}
+    return answers.host_only(recorded, answers.load(folder / "seen.json"))
 
 
 def test_every_row_is_recorded(recorded):

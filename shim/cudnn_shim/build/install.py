@@ -116,7 +116,7 @@ def _write(path: Path, contents: Contents) -> None:
         path.symlink_to(contents.target)
     elif isinstance(contents, Path):
         if not (path.exists() and path.samefile(contents)):
-            draft = path.with_name(f".{path.name}.partial")
+            draft = path.with_name(f"{path.name}.partial")
             shutil.copy(contents, draft)
             draft.replace(path)
     elif not path.is_file() or path.read_bytes() != contents:  # An unchanged header must not cause a rebuild.

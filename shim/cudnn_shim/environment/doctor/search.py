@@ -54,7 +54,9 @@ class Search:
         elif entry.name.endswith(_NEVER_BINARIES) or not entry.is_file():
             return False
         with open(entry.path, "rb") as file:  # noqa: PTH123
-            return entry.name.endswith(_ARCHIVES) or _looks_like_binary(entry.name, file.read(4))
+            start = file.read(4)
+        # NumPy installs an empty file with a wheel's name.
+        return bool(start) if entry.name.endswith(_ARCHIVES) else _looks_like_binary(entry.name, start)
 
     def files_in(self, path: Path) -> Iterator[Path]:
         """Yield the files to read. Links to folders are followed, and each real folder is visited once."""

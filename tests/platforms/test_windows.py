@@ -1,0 +1,178 @@
+"""The Windows wheel, in a Windows Python with NVIDIA's real libraries. On Linux, Wine runs it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pefile
+import pytest
+
+from tests.calls import answers
+from tests.support import BARE, FIXTURES, ROOT, run
+from tools.fetch_platforms import WINDOWS
+
+WINE = [] if os.name == "nt" else ["wine"]
+REAL_8 = WINDOWS / "nvidia/cudnn/bin"
+# This calls the dispatcher that the wheel carries, as ctranslate2's own code does.
+CTRANSLATE2 = """
+import ctranslate2, ctypes
+cudnn = ctypes.CDLL(ctranslate2.__path__[0] + "/cudnn64_8.dll")
+assert cudnn.cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p())) == 0
+print(cudnn.cudnnGetVersion(), cudnn.cudnnSetTensor4dDescriptor(None, 0, 0, 1, 1, 1, 1), end=" ")
+print(bool(ctypes.windll.kernel32.GetModuleHandleW("cudnn_ops64_9.dll")))
+"""
+ON_THE_SHIM = "8907 3 True\n"
+
+
+def as_windows_sees(word):
+    return "Z:" + str(word).replace("/", "\\") if isinstance(word, Path) and WINE else word
+
+
+class Environment:
+    """A virtual environment whose path has a space and a letter outside ASCII."""
+
+    def __init__(self, folder, wheel):
+        self.prefix = folder / "mój env"
+        self.site = self.prefix / "Lib/site-packages"
+        self.python = self.prefix / "Scripts/python.exe"
+        self.command = self.prefix / "Scripts/cudnn-compat.exe"
+        self.variables = BARE | {"WINEPREFIX": folder / "wine", "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8"}
+        self.variables |= {"PIP_NO_INDEX": 1, "PIP_FIND_LINKS": (WINDOWS / "wheels").as_uri(), "PYTHONUTF8": 1}
+        self.run(WINDOWS / "python/python.exe", "-m", "venv", self.prefix)
+        self.run(self.python, "-m", "pip", "install", "--no-compile", wheel, "ctranslate2")
+
+    def run(self, *words, env=None, **options):
+        variables = self.variables | {name: as_windows_sees(value) for name, value in (env or {}).items()}
+        return run(*WINE, *map(as_windows_sees, words), env=variables, input="", encoding="utf-8", **options)
+
+    def probe(self, *prefix, first="", **options):
+        return self.run(*prefix, self.python, "-c", first + CTRANSLATE2, **options)
+
+
+@pytest.fixture(scope="module")
+def fresh(wheel_for, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("windows")
+    environment = Environment(folder, wheel_for("win_amd64"))
+    yield environment
+    if WINE:
+        subprocess.run(["wineserver", "-k"], env=os.environ | {"WINEPREFIX": str(folder / "wine")}, check=False)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def cured(fresh):
+    """The environment once `doctor --fix` has installed cuDNN 9, with `enable` undone."""
+    broken = fresh.probe(status=None)
+    assert "Could not locate cudnn_ops_infer64_8.dll" in broken.stdout + broken.stderr
+    assert "needs cuDNN 8" in fresh.run(fresh.command, "doctor", status=1).stdout
+    fresh.run(fresh.command, "doctor", "--fix", "--yes")
+    fresh.run(fresh.command, "doctor")
+    assert fresh.probe().stdout == ON_THE_SHIM
+    fresh.run(fresh.command, "disable")
+    return fresh
+
+
+def test_without_us_it_still_fails(cured):
+    assert cured.probe(status=None).returncode != 0
+    cured.run(cured.command, "doctor", status=1)
+
+
+def test_run(cured):
+    assert cured.probe(cured.command, "run", "--").stdout == ON_THE_SHIM
+    cured.run(cured.command, "run", "--", cured.python, "-c", "raise SystemExit(7)", status=7)
+
+
+def test_the_import(cured):
+    assert cured.probe(first="import cudnn_shim.auto").stdout == ON_THE_SHIM
+
+
+def test_an_install_on_path(cured, tmp_path):
+    cured.run(cured.command, "install", root := tmp_path / "żółć root")
+    assert cured.probe(env={"WINEPATH" if WINE else "PATH": root / "bin"}).stdout == ON_THE_SHIM
+
+
+def test_the_bindings_and_replay(cured):
+    code = "import cudnn_shim as c; print(c.cudnnGetRNNBiasMode(c.cudnnCreateRNNDescriptor())); c.set_replay(True)"
+    done = cured.run(cured.python, "-c", code, status=1)
+    assert done.stdout == "2\n"
+    assert "replay works only on Linux" in done.stderr
+
+
+@pytest.mark.parametrize("place", ["NVIDIA/CUDNN/v9.19/bin/12.9/x64", "conda/Library/bin", "site/torch/lib", "path"])
+def test_it_finds_cudnn_9_wherever_windows_keeps_it(cured, tmp_path, place):
+    wheels = cured.site / "nvidia/cudnn/bin"
+    folder = cured.site / "torch/lib" if "torch" in place else tmp_path / place
+    folder.parent.mkdir(parents=True)
+    code = f"""
+import os
+os.environ.update(PROGRAMFILES={as_windows_sees(tmp_path)!r}, CONDA_PREFIX={as_windows_sees(tmp_path / "conda")!r})
+os.environ["PATH"] += ";" + {as_windows_sees(tmp_path / "path")!r}
+import cudnn_shim.auto
+"""
+    shutil.move(wheels, folder)
+    try:
+        assert cured.probe(first=code).stdout == ON_THE_SHIM
+    finally:
+        shutil.move(folder, wheels)
+
+
+def test_doctor_knows_cudnn_9_under_8s_name(cured, tmp_path):
+    shutil.copy(cured.site / "nvidia/cudnn/bin/cudnn64_9.dll", tmp_path / "cudnn64_8.dll")
+    assert "one cuDNN under another's name" in " ".join(
+        cured.run(cured.command, "doctor", tmp_path, status=1).stdout.split()
+    )
+
+
+def test_scan_and_vendor(fresh, tmp_path):
+    assert "8 findings" in fresh.run(fresh.command, "scan", FIXTURES / "programs", status=1).stdout
+    fresh.run(fresh.command, "vendor", tmp_path)
+    assert "up to date" in fresh.run(fresh.command, "vendor", tmp_path).stdout
+
+
+def test_the_libraries_need_only_the_systems_own(fresh):
+    files = list((fresh.site / "cudnn_shim/native/bin").iterdir())
+    assert {file.name for file in REAL_8.iterdir()} < {file.name for file in files}
+    linked = {
+        entry.dll.decode() for file in files for entry in pefile.PE(data=file.read_bytes()).DIRECTORY_ENTRY_IMPORT
+    }
+    assert [name for name in linked if not re.match("(?i)api-ms-win-crt|kernel32|cudnn_compat.dll", name)] == []
+
+
+def with_cublas(cured):
+    """Real cuDNN 8 links cuBLAS, and finds that and its own parts only on PATH."""
+    folders = map(str, map(as_windows_sees, (REAL_8, cured.site / "nvidia/cublas/bin")))
+    return {"WINEPATH": ";".join(folders)} if WINE else {"PATH": ";".join([*folders, os.environ["PATH"]])}
+
+
+def test_the_life_cycles_agree_with_the_real_cudnn_8(cured):
+    libraries = "--cudnn", REAL_8, "--cudnn", cured.site / "nvidia/cudnn"
+    options = "--cases", "life-cycle", "--format", "json"
+    report = json.loads(cured.run(cured.command, "verify", *libraries, *options, env=with_cublas(cured)).stdout)
+    assert [subject["name"] for subject in report["subjects"]] == [
+        "cuDNN 8.9.7",
+        "cuDNN 9.19.0",
+        "shim on cuDNN 9.19.0",
+    ]
+    assert report["counts"]["compared"] == 16
+
+
+def test_the_table_of_calls_agrees_with_the_real_cudnn_8(cured, tmp_path):
+    recording = FIXTURES / "recordings/calls-8.9.7.json"
+    recorded = answers.load(recording)
+
+    def table(library, *options, env=None):
+        cured.run(
+            cured.python, "-m", "tests.calls", library, tmp_path / "seen", "--no-gpu", *options, env=env, cwd=ROOT
+        )
+        return answers.host_only(recorded, answers.load(tmp_path / "seen"))
+
+    cured.run(cured.command, "install", tmp_path / "root")
+    shim = table(tmp_path / "root/bin/cudnn64_8.dll")
+    assert answers.disagreements(recorded, shim) == []
+    real = table(REAL_8 / "cudnn64_8.dll", "--skip-crashes", recording, env=with_cublas(cured))
+    both = {name: shim[name] for name in real if name in shim}
+    assert len(both) > 3000
+    assert answers.disagreements(real, both) == []

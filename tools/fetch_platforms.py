@@ -1,0 +1,57 @@
+"""Download what the tests of the wheels run on: Python and cuDNN for Windows and for aarch64, and an old glibc."""
+
+import asyncio
+from importlib.metadata import requires
+from pathlib import Path
+
+from tools.downloads import DEPS, install_from_conda_forge, opened_wheel, pip, staged, unpack_from_debian
+
+WINDOWS = DEPS / "windows"
+"""This has ``python``, a folder of ``wheels`` for its pip, and the real cuDNN 8 under ``nvidia``."""
+AARCH64 = DEPS / "aarch64"
+"""This has ``python``, its ``packages`` with cuDNN 9, and a ``system`` with Debian 11's C library."""
+OLD_GLIBC = DEPS / "old-glibc" / "lib" / "x86_64-linux-gnu"
+"""This is Debian 11's glibc 2.31, with the other libraries that cuDNN needs."""
+
+_CUDNN_9 = "nvidia-cudnn-cu12==9.19.0.56"
+_SYSTEM_PACKAGES = ("libc6", "libgcc-s1", "libstdc++6", "zlib1g")
+_FOR_WINDOWS = ("--platform=win_amd64", "--python-version=3.11", "--only-binary=:all:")
+_FOR_AARCH64 = (
+    *(f"--platform=manylinux{release}_aarch64" for release in ("2014", "_2_27", "_2_28")),
+    "--python-version=3.11",
+    "--only-binary=:all:",
+)
+
+
+def _our_requirements() -> list[str]:
+    return [requirement for requirement in requires("cudnn-compat") or () if ";" not in requirement]
+
+
+def _fetch_windows(into: Path) -> None:
+    asyncio.run(install_from_conda_forge(["python 3.11.*"], "win-64", into / "python"))
+    # NumPy 2 calls functions that the C library of Wine 8 lacks.
+    programs = _CUDNN_9, "numpy<2", "nvidia-cublas-cu12==12.4.5.8", "ctranslate2==4.4.0", "setuptools<81"
+    pip("download", *_FOR_WINDOWS, "--dest", into / "wheels", *programs, *_our_requirements())
+    with opened_wheel("nvidia-cudnn-cu12==8.9.7.29", *_FOR_WINDOWS) as wheel:
+        wheel.extractall(into, [name for name in wheel.namelist() if name.endswith(".dll")])
+
+
+def _fetch_aarch64(into: Path) -> None:
+    asyncio.run(install_from_conda_forge(["python 3.11.*"], "linux-aarch64", into / "python"))
+    pip("install", *_FOR_AARCH64, "--target", into / "packages", *_our_requirements())
+    pip("install", *_FOR_AARCH64, "--target", into / "packages", "--no-deps", _CUDNN_9)
+    unpack_from_debian("bullseye", "arm64", _SYSTEM_PACKAGES, into / "system")
+
+
+def main() -> None:
+    for folder, fetch in ((WINDOWS, _fetch_windows), (AARCH64, _fetch_aarch64)):
+        if not folder.exists():
+            with staged(folder) as into:
+                fetch(into)
+    if not OLD_GLIBC.exists():
+        with staged(OLD_GLIBC.parents[1]) as into:
+            unpack_from_debian("bullseye", "amd64", _SYSTEM_PACKAGES, into)
+
+
+if __name__ == "__main__":
+    main()
