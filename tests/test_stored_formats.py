@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from cudnn_harness.operations import trace
+from cudnn_harness.operations.traces.reading import read_trace
 from tests.support import FIXTURES, cli
 
 STORED = FIXTURES / "formats"
@@ -29,7 +29,7 @@ def test_a_recording_still_compares():
 
 
 def test_a_trace_still_gives_the_same_cases():
-    cases, _ = trace.read(STORED / "trace-format-1.jsonl")
+    cases, _ = read_trace(STORED / "trace-format-1.jsonl")
     assert [case.name for case in cases] == [
         "rnn/traced/half/a417322484",
         "pooling/traced/half/8563627614",

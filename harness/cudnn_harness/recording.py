@@ -34,6 +34,8 @@ class Result:
     algorithm: str = ""
     noise: float | None = None
     """This is the error between two runs on one library."""
+    origins: dict[str, str] = field(default_factory=dict)
+    """This names the engine behind an array, in a case that runs several."""
 
     @property
     def is_unsupported(self) -> bool:
@@ -112,6 +114,7 @@ def _result(data: bytes, name: str, case: Any) -> Result:
             seconds=_number(case.get("seconds", 0), "seconds", _MOST_SECONDS),
             algorithm=str(case.get("algorithm", "")),
             noise=None if noise is None else _number(noise, "noise", math.inf),
+            origins={label: str(origin) for label, origin in _typed({"origins": {}} | case, "origins", dict).items()},
         )
     except (ValueError, OverflowError) as error:
         raise ValueError(f"in {name}, {error}") from error

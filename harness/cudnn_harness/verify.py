@@ -9,11 +9,12 @@ from pathlib import Path
 from cudnn_harness import recording
 from cudnn_harness.comparing.checks import check_all
 from cudnn_harness.comparing.flags import find_flags
+from cudnn_harness.comparing.remedies import with_remedies
 from cudnn_harness.comparing.report import Report
 from cudnn_harness.errors import HarnessError
-from cudnn_harness.operations import trace
 from cudnn_harness.operations.cases import grid, needs_gpu, operation_of, select
 from cudnn_harness.operations.common.operation import Case
+from cudnn_harness.operations.traces.reading import read_trace
 from cudnn_harness.recording import Recording
 from cudnn_harness.running import jobs, subjects, vendored
 from cudnn_harness.running.gpu import require_gpu
@@ -63,7 +64,7 @@ class Options:
 
 def chosen_cases(options: Options) -> tuple[list[Case], list[str]]:
     """Return the selected cases, and the calls of a trace that no case covers."""
-    cases, not_covered = trace.read(options.trace) if options.trace else (grid(), [])
+    cases, not_covered = read_trace(options.trace) if options.trace else (grid(), [])
     return select(cases, options.cases, options.skip), not_covered
 
 
@@ -122,6 +123,9 @@ class _Runner:
             if self.options.vendored:
                 yield Subject(self._run("vendored", library, rnns), library, base=shim)
 
+    def run_on(self, subject: Subject, cases: Sequence[Case]) -> Recording:
+        return self._run(subject.run.about["api"], subject.origin, cases)
+
     def time_again(self, cases: Sequence[Case], found: Sequence[Subject]) -> None:
         """Time each case that seems slower again, and keep its best time. A busy host can double a time."""
         flags = [flag for flag in find_flags(cases, found, self.options.slowdown) if flag.kind == "slower"]
@@ -129,7 +133,7 @@ class _Runner:
             names = {flag.case for flag in flags if subject.name in (flag.subject, flag.against)}
             if subject.is_recorded or not names:
                 continue
-            again = self._run(subject.run.about["api"], subject.origin, [case for case in cases if case.name in names])
+            again = self.run_on(subject, [case for case in cases if case.name in names])
             for name, result in again.results.items():
                 first = subject.run.results[name]
                 first.seconds = min(first.seconds, result.seconds or first.seconds)
@@ -162,12 +166,13 @@ def verify(options: Options, progress: Progress) -> Report:
             found += runner.subjects(libraries, cases)
         _make_names_distinct(found)
         runner.time_again(cases, found)
+        flags = with_remedies(list(find_flags(cases, found, options.slowdown)), cases, found, runner.run_on)
         checks = check_all(cases, found, runner.store, progress("float64 reference", len(cases)))
     return Report(
         cases=[case.name for case in cases],
         subjects=found,
         checks=checks,
-        flags=list(find_flags(cases, found, options.slowdown)),
+        flags=flags,
         command=options.command(),
         fails_if_slower=options.max_slowdown is not None,
         not_covered=not_covered,

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from cudnn_harness.operations import trace
 from cudnn_harness.operations.cases import grid, select
+from cudnn_harness.operations.traces.reading import read_trace
 from tests.calls import answers
 from tests.support import FIXTURES, ROOT, cli, python, run
 
@@ -38,7 +38,7 @@ def test_a_trace_gives_back_the_cases_that_made_it(tmp_path):
     """
     python(program, *names, env={"CUDNN_COMPAT_TRACE": tmp_path / "trace"})
     print((tmp_path / "trace").read_text())
-    traced, not_covered = trace.read(tmp_path / "trace")
+    traced, not_covered = read_trace(tmp_path / "trace")
     unnamed = [[vars(case) | {"name": "", "output": ()} for case in found] for found in (traced, select(grid(), names))]
     assert (unnamed[0], not_covered) == (unnamed[1], [])
 

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+from cudnn_harness.operations.rnn.grid import grid
 from cudnn_shim.environment.locate import find_cudnn
 from tests.support import CUDNN_8, FIXTURES, cli, library, run
 
@@ -79,8 +80,7 @@ def test_every_rnn_case_has_the_shims_bits_through_the_vendored_files(tmp_path):
     rows = [row for row in report["comparisons"] if re.match("vendored.*/shim", f"{row['subject']}/{row['judge']}")]
     verdicts = Counter(row["verdict"] for row in rows)
     print(verdicts)
-    assert verdicts.keys() == {"identical", "unsupported"}
-    assert verdicts["identical"] > 500
+    assert verdicts == {"identical": len(grid())}
 
 
 def test_through_the_import():

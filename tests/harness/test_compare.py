@@ -36,7 +36,7 @@ def result(y=ONES, **more):
     ],
 )
 def test_verdicts(actual, expected, limit, verdict):
-    assert compare(actual, expected, limit).verdict is verdict
+    assert compare(actual, expected, None if limit is None else lambda _: limit).verdict is verdict
 
 
 def test_a_recording_comes_back_whole(tmp_path):

@@ -3,20 +3,20 @@ import codecs
 import pytest
 
 from cudnn_harness.errors import HarnessError
-from cudnn_harness.operations import trace
+from cudnn_harness.operations.traces.reading import read_trace
 from tests.support import FIXTURES, NEWEST, cli, library
 
 STORED = FIXTURES / "formats" / "trace-format-1.jsonl"
 
 
 def test_a_stored_trace_gives_one_case_for_each_distinct_call(tmp_path):
-    cases, not_covered = trace.read(STORED)
+    cases, not_covered = read_trace(STORED)
     assert [case.name.partition("/")[0] for case in cases] == "rnn pooling lrn divisive convolution dropout".split()
     assert (cases[4].groups, cases[4].layout, cases[4].algorithm) == (4, "nhwc", "algo-1")
     assert not_covered == ["cudnnScaleTensor"]
 
     (tmp_path / "twice").write_bytes(codecs.BOM_UTF8 + (STORED.read_bytes() + b"\n").replace(b"\n", b"\r\n") * 2)
-    assert trace.read(tmp_path / "twice") == (cases, not_covered)
+    assert read_trace(tmp_path / "twice") == (cases, not_covered)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_a_stored_trace_gives_one_case_for_each_distinct_call(tmp_path):
 def test_a_bad_trace_is_refused(tmp_path, contents, cause):
     (tmp_path / "trace").write_text(contents)
     with pytest.raises(HarnessError, match=cause):
-        trace.read(tmp_path / "trace")
+        read_trace(tmp_path / "trace")
 
 
 def test_run_does_not_add_to_another_kind_of_file(tmp_path):

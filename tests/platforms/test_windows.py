@@ -24,6 +24,8 @@ assert cudnn.cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p())) == 0
 print(cudnn.cudnnGetVersion(), cudnn.cudnnSetTensor4dDescriptor(None, 0, 0, 1, 1, 1, 1), end=" ")
 print(bool(ctypes.windll.kernel32.GetModuleHandleW("cudnn_ops64_9.dll")))
 """
+# The real cuDNN 8 leaves a new algorithm descriptor uninitialised, and Windows has no switch that zeroes the heap.
+UNINITIALISED = re.compile(r"Algorithm\w+: \w+ unset|CreateAlgorithmDescriptor: valid")
 ON_THE_SHIM = "8907 3 True\n"
 
 
@@ -105,7 +107,7 @@ def test_the_bindings_and_replay(cured):
 def test_it_finds_cudnn_9_wherever_windows_keeps_it(cured, tmp_path, place):
     wheels = cured.site / "nvidia/cudnn/bin"
     folder = cured.site / "torch/lib" if "torch" in place else tmp_path / place
-    folder.parent.mkdir(parents=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
     code = f"""
 import os
 os.environ.update(PROGRAMFILES={as_windows_sees(tmp_path)!r}, CONDA_PREFIX={as_windows_sees(tmp_path / "conda")!r})
@@ -173,6 +175,6 @@ def test_the_table_of_calls_agrees_with_the_real_cudnn_8(cured, tmp_path):
     shim = table(tmp_path / "root/bin/cudnn64_8.dll")
     assert answers.disagreements(recorded, shim) == []
     real = table(REAL_8 / "cudnn64_8.dll", "--skip-crashes", recording, env=with_cublas(cured))
-    both = {name: shim[name] for name in real if name in shim}
+    both = {name: shim[name] for name in real if name in shim and not UNINITIALISED.search(name)}
     assert len(both) > 3000
     assert answers.disagreements(real, both) == []

@@ -17,10 +17,14 @@ _NOISE_MARGIN = 3
 _MISSING = Comparison(Verdict.NOT_COMPARED, detail="not in the recording")
 
 
-def _limit(case: Case, against: str, *results: Result) -> float:
+def _limit(case: Case, against: str, *results: Result) -> Callable[[str], float]:
     operation = operation_of(case.name)
-    entries = (operation.tolerance_of(case, result.algorithm) for result in results)
-    return max(tolerance(operation.name, entry, against) for entry in entries)
+
+    def for_array(label: str) -> float:
+        entries = (operation.tolerance_of(case, result.algorithm, label) for result in results)
+        return max(tolerance(operation.tolerance_table or operation.name, entry, against) for entry in entries)
+
+    return for_array
 
 
 def against_version(case: Case, subject: Subject, other: Subject) -> Comparison:
@@ -57,7 +61,7 @@ def against_repeat(case: Case, actual: Result) -> Comparison:
         return Comparison(Verdict.UNSUPPORTED if actual.is_unsupported else Verdict.NOT_COMPARED, detail=actual.failure)
     if not actual.noise:
         return Comparison(Verdict.IDENTICAL)
-    is_close = actual.noise <= _limit(case, "versions", actual)
+    is_close = actual.noise <= max(map(_limit(case, "versions", actual), actual.arrays), default=0)
     return Comparison(Verdict.WITHIN_TOLERANCE if is_close else Verdict.DIFFERENT, actual.noise, "between two runs")
 
 

@@ -1,6 +1,7 @@
 """Compare one result with another."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -69,8 +70,8 @@ def relative_error(actual: NDArray[Any] | None, expected: NDArray[Any]) -> float
     return distance / scale
 
 
-def compare(actual: Result, expected: Result, limit: float | None) -> Comparison:
-    """Compare each of the expected arrays. With no limit, the bits must be the same."""
+def compare(actual: Result, expected: Result, limit: Callable[[str], float] | None) -> Comparison:
+    """Compare each of the expected arrays. ``limit`` takes an array's label. Without it, the bits must be the same."""
     if actual.is_unsupported and expected.is_unsupported:
         return Comparison(Verdict.UNSUPPORTED, detail="by both")
     if actual.failure or expected.failure:
@@ -80,8 +81,9 @@ def compare(actual: Result, expected: Result, limit: float | None) -> Comparison
     errors = {name: relative_error(actual.arrays.get(name), array) for name, array in expected.arrays.items()}
     if not errors:
         return Comparison(Verdict.NOT_COMPARED, detail="no results")
-    worst = max(errors, key=errors.__getitem__)
-    if errors[worst] == 0 and all(actual.arrays[k].tobytes() == v.tobytes() for k, v in expected.arrays.items()):
+    if not any(errors.values()) and all(actual.arrays[k].tobytes() == v.tobytes() for k, v in expected.arrays.items()):
         return Comparison(Verdict.IDENTICAL)
-    is_close = limit is not None and errors[worst] <= limit
-    return Comparison(Verdict.WITHIN_TOLERANCE if is_close else Verdict.DIFFERENT, errors[worst], worst)
+    too_far = [label for label, error in errors.items() if limit is None or error > limit(label)]
+    worst = max(too_far or errors, key=errors.__getitem__)
+    detail = f"{worst}, from {actual.origins[worst]}" if worst in actual.origins else worst
+    return Comparison(Verdict.DIFFERENT if too_far else Verdict.WITHIN_TOLERANCE, errors[worst], detail)

@@ -39,6 +39,8 @@ class Flag(NamedTuple):
     against: str
     kind: Literal["slower", "heuristic changed"]
     detail: str
+    remedy: str = ""
+    """This says whether another algorithm or engine recovers a slower case's time, and which setting gets it."""
 
 
 class Outcome(Enum):

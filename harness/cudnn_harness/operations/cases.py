@@ -5,13 +5,38 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from cudnn_harness.errors import HarnessError
-from cudnn_harness.operations import convolution, divisive, dropout, life_cycle, lrn, pooling
+from cudnn_harness.operations import (
+    activation,
+    batch_norm,
+    convolution,
+    ctc,
+    divisive,
+    dropout,
+    graph_convolution,
+    life_cycle,
+    lrn,
+    pooling,
+    softmax,
+)
 from cudnn_harness.operations.common.operation import Case, Operation
 from cudnn_harness.operations.rnn import operation as rnn
 
 OPERATIONS: dict[str, Operation[Any]] = {
     module.OPERATION.name: module.OPERATION
-    for module in (rnn, pooling, lrn, divisive, convolution, dropout, life_cycle)
+    for module in (
+        rnn,
+        pooling,
+        lrn,
+        divisive,
+        convolution,
+        graph_convolution,
+        batch_norm,
+        softmax,
+        activation,
+        ctc,
+        dropout,
+        life_cycle,
+    )
 }
 
 

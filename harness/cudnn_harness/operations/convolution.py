@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -31,7 +31,8 @@ PASSES = {
     "filter": Pass("BackwardFilter", "BwdFilter", "dw", {"srcDesc": "x", "diffDesc": "dy", "gradDesc": "dw"}),
 }
 # Each shape is the input, the filter, the padding, the stride and the dilation.
-_SMALL = {
+Shape = tuple[Dims, Dims, Dims, Dims, Dims]
+SMALL: dict[str, Shape] = {
     "plain": ((2, 8, 8, 8), (8, 8, 3, 3), (1, 1), (1, 1), (1, 1)),
     "strided": ((2, 3, 11, 9), (8, 3, 5, 3), (2, 0), (2, 2), (1, 1)),
     "dilated": ((1, 8, 9, 9), (8, 8, 3, 3), (2, 1), (1, 1), (2, 2)),
@@ -39,14 +40,14 @@ _SMALL = {
     "depthwise": ((2, 8, 7, 7), (8, 1, 3, 3), (1, 1), (1, 1), (1, 1)),
 }
 # These are layers of real networks, so their time is the kernel's and not the launch's.
-_LARGE = {
+LARGE: dict[str, Shape] = {
     "large-stem": ((8, 3, 224, 224), (32, 3, 7, 7), (3, 3), (2, 2), (1, 1)),
     "large-plain": ((8, 64, 56, 56), (64, 64, 3, 3), (1, 1), (1, 1), (1, 1)),
     "large-grouped": ((8, 128, 28, 28), (128, 4, 3, 3), (1, 1), (1, 1), (1, 1)),
     "large-depthwise": ((8, 96, 56, 56), (96, 1, 3, 3), (1, 1), (2, 2), (1, 1)),
 }
-_VOLUME = ((1, 4, 4, 5, 6), (8, 4, 3, 3, 3), (1, 1, 1), (1, 1, 2), (1, 1, 1))
-_FORMS: tuple[tuple[str, Layout], ...] = (
+VOLUME: Shape = ((1, 4, 4, 5, 6), (8, 4, 3, 3, 3), (1, 1, 1), (1, 1, 2), (1, 1, 1))
+FORMS: tuple[tuple[str, Layout], ...] = (
     ("float-fma", "nchw"), ("float", "nchw"), ("float", "nhwc"), ("half", "nchw"), ("half-tensor", "nhwc"),
 )  # fmt: skip
 
@@ -88,16 +89,16 @@ def algorithms(direction: str) -> dict[int, str]:
 
 
 def _grid() -> Iterator[Convolution]:
-    shapes: dict[str, tuple[Dims, Dims, Dims, Dims, Dims]] = {
-        **_SMALL,
-        **_LARGE,
-        "3d": _VOLUME,
-        "flipped": _SMALL["strided"],
+    shapes: dict[str, Shape] = {
+        **SMALL,
+        **LARGE,
+        "3d": VOLUME,
+        "flipped": SMALL["strided"],
     }
-    for (label, shape), (precision, layout), direction in product(shapes.items(), _FORMS, PASSES):
-        for algorithm in ("heuristic", *(algorithms(direction).values() if label in _SMALL else ())):
+    for (label, shape), (precision, layout), direction in product(shapes.items(), FORMS, PASSES):
+        for algorithm in ("heuristic", *(algorithms(direction).values() if label in SMALL else ())):
             name = f"convolution/{label}/{precision}/{layout}/{direction}/{algorithm}"
-            if label not in _LARGE or precision in ("float", "half-tensor"):
+            if label not in LARGE or precision in ("float", "half-tensor"):
                 yield Convolution(name, precision, layout, direction, algorithm, *shape, label == "flipped")
 
 
@@ -107,7 +108,7 @@ def _inputs(case: Convolution) -> Arrays:
     return draw(case.name, case.precision, **{name: shapes[name] for name in names})
 
 
-def _reference(case: Convolution, inputs: Arrays) -> Arrays:
+def reference(case: Convolution, inputs: Arrays) -> Arrays:
     empty = {"x": np.zeros(case.shape), "w": np.zeros(case.filter), "dy": np.zeros(case.output)}
     x, w, dy = in_float64(empty | inputs, "x", "w", "dy")
     windows = case.windows
@@ -178,9 +179,21 @@ def _run(library: Library, case: Convolution, inputs: Arrays) -> Arrays:
     return tensors.results([step.result], f"cudnnConvolution{step.function}") | library.device.overruns()
 
 
-def _tolerance_of(case: Convolution, algorithm: str) -> str:
+def tolerance_of(case: Convolution, algorithm: str, _label: str) -> str:
     rounding = {"float-tensor": "float", "half-tensor": "half"}.get(case.precision, case.precision)
     return f"{rounding}-winograd" if "winograd-nonfused" in algorithm and rounding in ("float", "half") else rounding
+
+
+def _alternatives(case: Convolution) -> dict[str, Convolution]:
+    catalog = cudnn_catalog.load()
+    step = PASSES[case.direction]
+    names = algorithms(case.direction)
+    enumerators = catalog.enumerators(f"cudnnConvolution{step.short}Algo_t", catalog.latest(8))
+    return {
+        f"{enumerator}, which cudnnFindConvolution{step.function}Algorithm finds": replace(case, algorithm=names[value])
+        for enumerator, value in enumerators.items()
+        if value in names
+    }
 
 
 OPERATION = Operation(
@@ -189,7 +202,8 @@ OPERATION = Operation(
     _grid,
     _inputs,
     _run,
-    _reference,
+    reference,
     may_vary=lambda case: case.direction != "forward",
-    tolerance_of=_tolerance_of,
+    tolerance_of=tolerance_of,
+    alternatives=_alternatives,
 )

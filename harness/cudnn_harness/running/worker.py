@@ -69,6 +69,7 @@ def _run_once(library: Library, case: Case, given: Result, device: Device) -> Re
         result.failure = "out of memory"
     result.seconds = device.seconds
     result.algorithm = device.algorithm
+    result.origins = device.origins
     return result
 
 

@@ -9,7 +9,16 @@ from codegen.routes import PREFIX_8, PREFIX_9
 from cudnn_catalog import Catalog, Member, Symbol
 
 _THIN_INCLUDES = '#include "abi/export.h"\n#include "api.h"'
-_TRACED_TYPES = re.compile(r"cudnn((Tensor|Filter|Convolution|Pooling|LRN|Dropout)Descriptor|Convolution\w+Algo)_t")
+_TRACED_TYPES = re.compile(
+    r"cudnn(Tensor|Filter|Convolution|Pooling|LRN|Dropout|Activation|CTCLoss)Descriptor_t"
+    r"|cudnn(Convolution\w+Algo|CTCLossAlgo|Softmax\w+|BatchNorm\w+)_t"
+)
+_GRAPH_OBSERVERS = {
+    "cudnnBackendCreateDescriptor": "after_create",
+    "cudnnBackendSetAttribute": "after_set",
+    "cudnnBackendGetAttribute": "after_get",
+    "cudnnBackendExecute": "after_execute",
+}
 
 
 def _guarded(function: Symbol) -> str:
@@ -31,7 +40,11 @@ def _computes(function: Symbol) -> bool:
 def _traced(function: Symbol, call: str) -> str:
     """Return the call, wrapped so that its descriptors and its algorithm go into the trace."""
     handle = next(parameter.name for parameter in function.members if parameter.type == "cudnnHandle_t")
-    names = [parameter.name for parameter in function.members if _TRACED_TYPES.fullmatch(parameter.type)]
+    names = [
+        parameter.name
+        for parameter in function.members
+        if _TRACED_TYPES.fullmatch(parameter.type) or parameter.name == "epsilon"
+    ]
     fields = "".join(f'.add("{name}", {name})' for name in names)
     return f'trace::on_success({call}, [&] {{ trace::Line("{function.name}", {handle}){fields}.write(); }})'
 
@@ -42,6 +55,9 @@ def _body_for_8(function: Symbol, is_implemented_here: bool) -> str:
     forwarded = f"cudnn9().{function.name}({arguments})"
     if function.type != "cudnnStatus_t":
         return f"impl::{function.name}({arguments})" if is_implemented_here else forwarded
+    if observer := _GRAPH_OBSERVERS.get(function.name):
+        call = _guarded(function) if is_implemented_here else forwarded
+        return f"status_on_8(trace::on_success({call}, [&] {{ trace::{observer}({arguments}); }}))"
     if is_implemented_here:
         return f"status_on_8({_guarded(function)})"
     if any(parameter.type.endswith("AlgoPerf_t *") for parameter in function.members):

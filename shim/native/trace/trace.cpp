@@ -1,8 +1,6 @@
 #include "trace/trace.h"
 
-#include <algorithm>
 #include <array>
-#include <charconv>
 #include <mutex>
 #include <unordered_set>
 
@@ -13,6 +11,7 @@
 #include "descriptors/sequences.h"
 #include "descriptors/tensors.h"
 #include "platform/platform.h"
+#include "trace/json.h"
 
 namespace compat::trace {
 namespace {
@@ -37,39 +36,6 @@ class TraceFile {
   std::unordered_set<std::string> written_;
 };
 
-// Unlike printf, this does not follow the program's locale.
-template <class Number>
-std::string json(Number number) {
-  if constexpr (std::is_floating_point_v<Number>) {
-    std::array<char, 32> text{};
-    const double finite = std::clamp<double>(number, -1e300, 1e300);
-    return {text.data(), std::to_chars(text.data(), text.data() + text.size(), finite).ptr};
-  } else {
-    return std::to_string(static_cast<int64_t>(number));
-  }
-}
-
-template <class Numbers>
-std::string list(const Numbers& numbers, int count) {
-  std::string text = "[";
-  for (int i = 0; i < count; ++i) {
-    if (i > 0) text += ',';
-    text += json(numbers.at(i));
-  }
-  return text + "]";
-}
-
-std::string member(const char* name, const std::string& value) { return '"' + std::string(name) + "\":" + value; }
-
-std::string object(std::initializer_list<std::pair<const char*, std::string>> members) {
-  std::string text = "{";
-  for (const auto& [name, value] : members) {
-    if (text.size() > 1) text += ',';
-    text += member(name, value);
-  }
-  return text + "}";
-}
-
 }  // namespace
 
 bool is_on() {
@@ -88,6 +54,8 @@ Line& Line::field(const char* name, const std::string& json) {
 }
 
 Line& Line::add(const char* name, int value) { return field(name, json(value)); }
+
+Line& Line::add(const char* name, double value) { return field(name, json(value)); }
 
 Line& Line::add(const char* name, cudnnTensorDescriptor_t descriptor) {
   if (descriptor == nullptr) return *this;
@@ -158,6 +126,23 @@ Line& Line::add(const char* name, cudnnDropoutDescriptor_t descriptor) {
   unsigned long long seed = 0;
   if (descriptor != nullptr) cudnn9().cudnnGetDropoutDescriptor(descriptor, handle_, &rate, &states, &seed);
   return field(name, object({{"rate", json(rate)}}));
+}
+
+Line& Line::add(const char* name, cudnnActivationDescriptor_t descriptor) {
+  if (descriptor == nullptr) return *this;
+  cudnnActivationMode_t mode{};
+  cudnnNanPropagation_t nan{};
+  double coefficient = 0;
+  check(cudnn9().cudnnGetActivationDescriptor(descriptor, &mode, &nan, &coefficient));
+  return field(name, object({{"mode", json(mode)}, {"coef", json(coefficient)}}));
+}
+
+Line& Line::add(const char* name, cudnnCTCLossDescriptor_t descriptor) {
+  cudnnDataType_t type{};
+  cudnnLossNormalizationMode_t normalization{};
+  cudnnNanPropagation_t nan{};
+  check(cudnn9().cudnnGetCTCLossDescriptorEx(descriptor, &type, &normalization, &nan));
+  return field(name, object({{"normalization", json(normalization)}}));
 }
 
 Line& Line::add_rnn(const Settings& settings, cudnnRNNDataDescriptor_t x) {

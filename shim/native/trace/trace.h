@@ -16,22 +16,32 @@ class Line {
  public:
   Line(const char* function, cudnnHandle_t handle);
   Line& add(const char* name, int value);
+  Line& add(const char* name, double value);
   Line& add(const char* name, cudnnTensorDescriptor_t descriptor);
   Line& add(const char* name, cudnnFilterDescriptor_t descriptor);
   Line& add(const char* name, cudnnConvolutionDescriptor_t descriptor);
   Line& add(const char* name, cudnnPoolingDescriptor_t descriptor);
   Line& add(const char* name, cudnnLRNDescriptor_t descriptor);
   Line& add(const char* name, cudnnDropoutDescriptor_t descriptor);
+  Line& add(const char* name, cudnnActivationDescriptor_t descriptor);
+  Line& add(const char* name, cudnnCTCLossDescriptor_t descriptor);
   Line& add_rnn(const Settings& settings, cudnnRNNDataDescriptor_t x);
+  Line& field(const char* name, const std::string& json);
   // Adds the line to the trace, unless this process has already written the same one.
   void write();
 
  private:
-  Line& field(const char* name, const std::string& json);
-
   cudnnHandle_t handle_;
   std::string text_;
 };
+
+// Each of these takes the arguments of one of the graph API's calls, once that has succeeded.
+void after_create(cudnnBackendDescriptorType_t type, const cudnnBackendDescriptor_t* created);
+void after_set(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
+               int64_t count, const void* values);
+void after_get(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
+               int64_t requested, const int64_t* count, const void* values);
+void after_execute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t data);
 
 // Says on standard error that a call could not be traced.
 void report_failure() noexcept;

@@ -34,7 +34,14 @@ def _subjects(report: Report) -> list[dict[str, Any]]:
 def render(report: Report) -> str:
     counts = report.counts
     flags = [
-        {"case": flag.case, "subject": flag.subject, "judge": flag.against, "kind": flag.kind, "detail": flag.detail}
+        {
+            "case": flag.case,
+            "subject": flag.subject,
+            "judge": flag.against,
+            "kind": flag.kind,
+            "detail": flag.detail,
+            "remedy": flag.remedy,
+        }
         for flag in report.flags
     ]
     document = {

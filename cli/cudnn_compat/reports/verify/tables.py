@@ -65,7 +65,10 @@ def problems(report: Report) -> list[Table]:
     head = ["case", "subject", "against", "found"]
     failures = [[case, check.subject, check.against, str(found)] for case, check, found in report.failures()]
     failures += _gaps(report)
-    flags = [[flag.case, flag.subject, flag.against, f"{flag.kind}: {flag.detail}"] for flag in report.flags]
+    flags = [
+        [flag.case, flag.subject, flag.against, f"{flag.kind}: {flag.detail}" + (flag.remedy and f"; {flag.remedy}")]
+        for flag in report.flags
+    ]
     return [Table(title, head, rows, 4) for title, rows in (("Failures", failures), ("Flags", flags)) if rows]
 
 

@@ -28,6 +28,8 @@ class Device:
         self._spaces: dict[str, Any] = {}
         self.seconds = 0.0
         self.algorithm = ""
+        self.origins: dict[str, str] = {}
+        self._earlier_overruns = 0
 
     @property
     def warm_up_runs(self) -> int:
@@ -69,9 +71,15 @@ class Device:
         runtime = self._cupy.cuda.runtime
         runtime.memcpy(target, source, size, runtime.memcpyDeviceToDevice)
 
+    def free_spaces(self) -> None:
+        """Free the spaces, and remember how many of them were overrun."""
+        self._earlier_overruns = int(self.overruns()["overruns"][0])
+        self._spaces.clear()
+
     def overruns(self) -> Arrays:
         guards = [memory[-_GUARD.size :].get() for memory in self._spaces.values()]
-        return {"overruns": np.array([sum(not np.array_equal(guard, _GUARD) for guard in guards)], np.int32)}
+        count = self._earlier_overruns + sum(not np.array_equal(guard, _GUARD) for guard in guards)
+        return {"overruns": np.array([count], np.int32)}
 
     def time(self, calls: Callable[[], object]) -> None:
         """Store the time of the quickest of a few runs, since all that disturbs a run makes it slower."""

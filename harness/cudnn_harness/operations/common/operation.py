@@ -39,8 +39,12 @@ class Operation(Generic[C]):
     draws_masks: Callable[[C], bool] = lambda _: False
     """This says whether the results depend on dropout's masks, which differ between GPUs."""
     is_replayable: Callable[[C], bool] = lambda _: False
-    tolerance_of: Callable[[C, str], str] = lambda case, _algorithm: case.precision
-    """This names the case's entry in tolerances.toml, given the algorithm that ran."""
+    tolerance_table: str = ""
+    """This names the table of tolerances.toml, if that is another operation's."""
+    tolerance_of: Callable[[C, str, str], str] = lambda case, _algorithm, _label: case.precision
+    """This names the entry in that table, given the algorithm that ran and the label of one array."""
+    alternatives: Callable[[C], dict[str, C]] = lambda _: {}
+    """This gives other ways to compute a case, each under the setting that gets it. ``{algorithm}`` is what ran."""
 
 
 class Precision(NamedTuple):
