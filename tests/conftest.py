@@ -14,6 +14,8 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--wheels", type=Path, metavar="DIR", help="test the wheels that tools/wheels wrote there")
+    parser.addoption("--framework", action="append", metavar="NAME=PYTHON", help="test a framework on the GPU")
+    parser.addoption("--cudnn-frontend", metavar="PYTHON", help="test attention through this Python's cudnn package")
     parser.addoption("--large", action="store_true", help="also run the tests that install whole frameworks")
 
 

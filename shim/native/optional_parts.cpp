@@ -20,8 +20,6 @@ void hooks::after_forward(cudnnHandle_t handle, const Settings& settings, cudnnR
   });
 }
 
-void hooks::on_descriptor_change(cudnnRNNDescriptor_t descriptor) { replay::forget_descriptor(descriptor); }
-
 void hooks::on_padded_layout(bool has_value) { replay::note_padded_layout(has_value); }
 
 void impl::cudnnDestroy(cudnnHandle_t handle) {

@@ -7,52 +7,60 @@ import ctypes
 import json
 
 import cudnn
-import torch
+import cupy
+import numpy as np
 
 BATCH, HEADS, STEPS, WIDTH = 3, 2, 128, 64
 LENGTHS = (128, 70, 9)
 SCALE = WIDTH**-0.5
 
 
-def reference(q, k, v, do, lengths):
-    q, k, v = (tensor.double().cpu().requires_grad_() for tensor in (q, k, v))
-    is_live = (torch.arange(STEPS) < torch.tensor(lengths)[:, None])[:, None, :, None]
-    scores = (q @ k.transpose(2, 3) * SCALE).masked_fill(~is_live.transpose(2, 3), -torch.inf)
-    o = scores.softmax(-1) @ v * is_live
-    o.backward(do.double().cpu())
-    return {"o": o.detach(), "dQ": q.grad, "dK": k.grad, "dV": v.grad}, is_live
+def reference(q, k, v, do, is_live):
+    q, k, v, do = (array.get().astype(np.float64) for array in (q, k, v, do))
+    weights = np.exp(q @ k.swapaxes(2, 3) * SCALE) * is_live.swapaxes(2, 3)
+    weights *= is_live / weights.sum(-1, keepdims=True)
+    dweights = do @ v.swapaxes(2, 3)
+    dscores = weights * (dweights - (weights * dweights).sum(-1, keepdims=True)) * SCALE
+    return {"o": weights @ v, "dQ": dscores @ k, "dK": dscores.swapaxes(2, 3) @ q, "dV": weights.swapaxes(2, 3) @ do}
+
+
+def describe(tensor, array):
+    types = {"float16": cudnn.data_type.HALF, "float32": cudnn.data_type.FLOAT, "int32": cudnn.data_type.INT32}
+    strides = [stride // array.itemsize for stride in array.strides]
+    return tensor.set_dim(array.shape).set_stride(strides).set_data_type(types[array.dtype.name])
 
 
 def execute(function, inputs, outputs, is_padded, **options):
+    handle = cudnn.create_handle()
     types = {"intermediate_data_type": cudnn.data_type.FLOAT, "compute_data_type": cudnn.data_type.FLOAT}
-    graph = cudnn.pygraph(io_data_type=cudnn.data_type.HALF, **types)
-    described = {name: graph.tensor_like(tensor) for name, tensor in inputs.items()}
+    graph = cudnn.pygraph(io_data_type=cudnn.data_type.HALF, handle=handle, **types)
+    described = {name: describe(graph.tensor(dim=[1], stride=[1], name=name), array) for name, array in inputs.items()}
     results = getattr(graph, function)(**described, attn_scale=SCALE, use_padding_mask=is_padded, **options)
-    for result, tensor in zip(results, outputs, strict=True):
-        result.set_output(True).set_dim(tensor.size()).set_stride(tensor.stride())
-        result.set_data_type(cudnn.data_type.FLOAT if tensor.dtype == torch.float32 else cudnn.data_type.HALF)
+    for result, array in zip(results, outputs, strict=True):
+        describe(result.set_output(True), array)
     graph.build([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
-    workspace = torch.empty(graph.get_workspace_size(), dtype=torch.uint8, device="cuda")
-    tensors = zip([*described.values(), *results], [*inputs.values(), *outputs], strict=True)
-    graph.execute(dict(tensors), workspace)
-    torch.cuda.synchronize()
+    workspace = cupy.empty(graph.get_workspace_size() + 1, np.uint8)
+    pairs = zip([*described.values(), *results], [*inputs.values(), *outputs], strict=True)
+    graph.execute({tensor: array.data.ptr for tensor, array in pairs}, workspace.data.ptr, handle)
+    cupy.cuda.runtime.deviceSynchronize()
 
 
 def run_passes(is_padded):
-    torch.manual_seed(0)
-    q, k, v, do = torch.randn(4, BATCH, HEADS, STEPS, WIDTH).half().cuda()
-    o, dq, dk, dv = torch.zeros(4, *q.shape, dtype=torch.half, device="cuda")
-    stats = torch.zeros(BATCH, HEADS, STEPS, 1, device="cuda")
-    lengths = LENGTHS if is_padded else (STEPS,) * BATCH
-    expected, is_live = reference(q, k, v, do, lengths)
+    shape = BATCH, HEADS, STEPS, WIDTH
+    q, k, v, do = cupy.asarray(np.random.RandomState(0).normal(size=(4, *shape)).astype(np.float16))
+    o, dq, dk, dv = cupy.zeros((4, *shape), np.float16)
+    stats = cupy.zeros((BATCH, HEADS, STEPS, 1), np.float32)
+    lengths = np.array(LENGTHS if is_padded else (STEPS,) * BATCH, np.int32).reshape(BATCH, 1, 1, 1)
+    is_live = np.arange(STEPS)[:, None] < lengths
+    expected = reference(q, k, v, do, is_live)
     inputs = {"q": q, "k": k, "v": v}
     if is_padded:
-        on_device = torch.tensor(lengths, dtype=torch.int32, device="cuda").reshape(BATCH, 1, 1, 1)
-        inputs |= {"seq_len_q": on_device, "seq_len_kv": on_device.clone()}
+        inputs |= {"seq_len_q": cupy.asarray(lengths), "seq_len_kv": cupy.asarray(lengths)}
 
-    def error(name, tensor):
-        difference = torch.where(is_live, tensor.double().cpu(), 0) - expected[name]
-        return float(difference.norm() / expected[name].norm())
+    def error(name, array):
+        return float(
+            np.linalg.norm(np.where(is_live, array.get(), 0) - expected[name]) / np.linalg.norm(expected[name])
+        )
 
     execute("sdpa", inputs, [o, stats], is_padded, is_inference=False)
     yield {"pass": "forward", "errors": [error("o", o)]}

@@ -34,6 +34,10 @@ const void* changed(const void* data, size_t bytes, Change change) {
   return copy;
 }
 
+// These follow the graph API: how many plans the current graph has run, and where the next one writes.
+int plans_run = 0;
+void* output = nullptr;
+
 }  // namespace
 
 #define REAL(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
@@ -94,4 +98,21 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, c
     cudnnSetConvolutionGroupCount(convolution, 2);
   }
   return REAL(cudnnConvolutionForward)(handle, alpha, xd, x, wd, w, convolution, algo, work, work_size, beta, yd, y);
+}
+
+cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name,
+                                       cudnnBackendAttributeType_t type, int64_t count, const void* values) {
+  if (name == CUDNN_ATTR_OPERATIONGRAPH_OPS) plans_run = 0;
+  if (name == CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS) {
+    output = static_cast<void* const*>(values)[2];
+    ++plans_run;
+  }
+  return REAL(cudnnBackendSetAttribute)(descriptor, name, type, count, values);
+}
+
+// The third engine of a forward pass loses a few of its results. The heuristic's first choice stays right.
+cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t data) {
+  const cudnnStatus_t status = REAL(cudnnBackendExecute)(handle, plan, data);
+  if (has("one-engine") && plans_run == 3) cudaMemset(output, 0, 32);
+  return status;
 }

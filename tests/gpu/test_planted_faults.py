@@ -10,6 +10,7 @@ from tests.support import CUDNN_8, cli, run
 pytestmark = pytest.mark.gpu
 RNN, POOLING = "rnn/lstm/float/plain", "pooling/average/float/padded"
 GROUPED, EXACT = (f"convolution/{name}/nchw/forward/implicit-gemm" for name in ("grouped/float", "plain/float-fma"))
+FIRST_ENGINE, EACH_ENGINE = (f"graph-convolution/plain/float/nchw/forward/{name}" for name in ("heuristic", "each"))
 FAULTS = {
     "none": set(),
     "swapped-gates": {RNN},
@@ -18,6 +19,7 @@ FAULTS = {
     "padding-off-by-one": {POOLING},
     "wrong-group-count": {GROUPED},
     "float-in-half": {EXACT},
+    "one-engine": {EACH_ENGINE},
 }
 
 
@@ -36,6 +38,7 @@ def faulty(tmp_path_factory):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_fault(faulty, fault):
     cases = [RNN, POOLING, EXACT if fault == "float-in-half" else GROUPED]
+    cases += [FIRST_ENGINE, EACH_ENGINE] if fault in ("none", "one-engine") else []
     options = ["--cudnn", faulty, "--record", faulty / f"{fault}.zip", *(f"--cases={case}" for case in cases)]
     done = cli("verify", *options, "--format=json", env={"FAULT": fault}, status=int(fault != "none"))
     rows = json.loads(done.stdout)["comparisons"]

@@ -1,6 +1,7 @@
 """Replay must give the bits of the direct call, whatever the program does around it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from cudnn_harness.operations.common.device import Device
 from cudnn_harness.operations.common.library import Library, int_array
 from cudnn_harness.operations.rnn.case import Case
 from cudnn_harness.operations.rnn.data import inputs_for
+from cudnn_harness.operations.rnn.direct import DirectDriver
 from cudnn_harness.operations.rnn.legacy import LegacyDriver
 from cudnn_shim import core
 from cudnn_shim.bindings.prototypes import RawApi
@@ -31,10 +33,10 @@ def cupy():
     cudnn.set_replay(False)
 
 
-def driver_for(cupy, case, stream=None):
+def driver_for(cupy, case, stream=None, kind=LegacyDriver):
     library = Library(RawApi(core.load(), core.PREFIX))
     library.handle, library.device = library.call("cudnnCreate", "handle"), Device(cupy, is_timed=False)
-    driver = LegacyDriver(library, case, inputs_for(case))
+    driver = kind(library, case, inputs_for(case))
     driver.run()
     library.call("cudnnSetStream", streamId=stream and stream.ptr)
     return driver
@@ -120,19 +122,57 @@ def test_a_change_to_any_descriptor_is_seen(cupy):
     same_on_and_off(program, 30)
 
 
-def test_changing_or_destroying_drops_the_graphs(cupy):
-    cudnn.set_replay(True)
-    for end in (
-        lambda driver: driver.call("cudnnSetRNNMatrixMathType", mType=3),
-        lambda driver: driver.library.cleanup.close(),
-        lambda driver: driver.call("cudnnDestroy"),
-    ):
-        before, driver = cudnn.replay_counts().graphs, driver_for(cupy, PLAIN)
-        for _ in range(4):
-            driver.train()
-        assert cudnn.replay_counts().graphs == before + 3
-        end(driver)
-        assert cudnn.replay_counts().graphs == before
+def test_new_descriptors_and_rotating_buffers_reuse_their_graphs(cupy):
+    """A framework describes each call afresh, and its allocator hands out the same few buffers in turn."""
+    inputs = [cupy.asarray(fresh(PLAIN, step)["x"]) for step in range(3)]
+    outputs = [cupy.zeros((24, 8), "f4") for _ in range(4)]
+
+    def program():
+        driver, seen = driver_for(cupy, PLAIN), []
+        for step in range(72):
+            old = driver.arguments["rnnDesc"]
+            driver.arguments |= {"rnnDesc": driver.library.create("RNN"), "x": inputs[step % 3].data.ptr}
+            assert driver.arguments["rnnDesc"] != old
+            driver.configure()
+            driver.call("cudnnRNNForwardInference", y=outputs[step % 4].data.ptr)
+            seen.append(outputs[step % 4].get().tobytes())
+        return seen
+
+    before = cudnn.replay_counts().captures
+    same_on_and_off(program, 48)
+    assert cudnn.replay_counts().captures - before <= 12
+
+
+@pytest.mark.parametrize("case", [PLAIN, RAGGED, PADDED], ids=lambda case: case.name)
+def test_the_v8_calls(cupy, case):
+    def program():
+        driver = driver_for(cupy, case, kind=DirectDriver)
+        return [bits(driver.compute(fresh(case, step))) for step in range(12)]
+
+    same_on_and_off(program, 36)
+
+
+def test_two_graphs_from_one_handle_run_at_once_with_no_events(cupy):
+    """cuBLAS splits each product of this shape, and so uses its scratch at every step."""
+    case = replace(WIDE, lengths=(60,) * 32)
+
+    def program():
+        streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(2)]
+        drivers = [driver_for(cupy, case) for _ in streams]
+        for step, driver in enumerate(drivers):
+            driver.compute(fresh(case, step))
+            driver.library.handle = drivers[0].library.handle
+        seen = []
+        for _ in range(10):
+            for driver, stream in list(zip(drivers, streams, strict=True)) * 10:
+                driver.call("cudnnSetStream", streamId=stream.ptr)
+                driver.forward(training=False)
+            seen.append([driver.library.device.get("y").tobytes() for driver in drivers])
+        return seen
+
+    rounds = same_on_and_off(program, 190)
+    assert rounds == rounds[:1] * 10
+    assert rounds[0][0] != rounds[0][1]
 
 
 def chain(cupy, driver, streams, steps=12):

@@ -1,12 +1,11 @@
 // Drives replay over the stand-ins for cuDNN 9 and the driver. tests/gpu/test_replay.py proves the numbers.
-#include <list>
 #include <map>
 #include <memory>
 #include <string>
 #include <thread>
 
+#include "direct_calls.h"
 #include "driver_stand_in.h"
-#include "legacy_calls.h"
 
 extern "C" int ccompat_set_replay(int is_on);
 extern "C" void ccompat_replay_counts(uint64_t* counts);
@@ -58,22 +57,79 @@ void a_graph_serves_only_the_same_call() {
   const Handle on;
   Handle other;
   EXPECT(ways(rnn, input, 3, on) == "ddg" && ways(rnn, Input(5, {3, 3}), 1, on) == "g");
-  EXPECT(ways(rnn, Input(5, {3, 2}), 3, on) == "ddg" && ways(rnn, input, 3, other) == "ddg");
+  EXPECT(ways(Rnn(), input, 1, on) == "g" && ways(rnn, input, 1, other) == "g");
+  EXPECT(ways(rnn, Input(5, {3, 2}), 3, other) == "ddg");
   ++script().allocation;
-  EXPECT(ways(rnn, input, 3, on) == "ddg" && live_graphs() == 4);
+  EXPECT(ways(rnn, input, 3, on) == "ddg" && live_graphs() == 3);
   other.reset();
   EXPECT(live_graphs() == 3);
   OK(cudnnRNNSetClip_v9(rnn, CUDNN_RNN_CLIP_MINMAX, -1, 2));
-  EXPECT(live_graphs() == 0 && ways(rnn, input, 3, on) == "ddg");
+  EXPECT(ways(rnn, input, 3, on) == "ddg");
   ccompat_set_replay(0);
   OK(cudnnRNNSetClip_v9(rnn, CUDNN_RNN_CLIP_MINMAX, -1, 3));
   ccompat_set_replay(1);
   EXPECT(ways(rnn, input, 3, on) == "ddg");
 }
 
+// Makes a call three times, and returns whether only the third launched a graph.
+template <class Call>
+bool is_captured_anew(Call call) {
+  const long before = launches().count;
+  OK(call());
+  OK(call());
+  const bool were_direct = launches().count == before;
+  OK(call());
+  return were_direct && launches().count == before + 1;
+}
+
+void each_argument_of_the_v8_calls_tells_graphs_apart() {
+  const Handle on;
+  const Rnn rnn;
+  set_v8(cudnnSetRNNDescriptor_v8, rnn, CUDNN_LSTM);
+  Input input(5, {3});
+  cudnnRNNDataDescriptor_t data = nullptr;
+  const std::array lengths = {2, 2, 2};
+  OK(cudnnCreateRNNDataDescriptor(&data));
+  OK(cudnnSetRNNDataDescriptor(data, CUDNN_DATA_FLOAT, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, 2, 3, 5, lengths.data(),
+                               nullptr));
+  // Each call takes its pointers and sizes from this array, so adding to an entry changes one argument.
+  std::array<size_t, 16> n{};
+  std::array<int32_t, 3> memory{};
+  const auto p = [&](size_t place) { return &memory.at(n.at(place)); };
+  std::array states = {input.tensor(4, 3, kHidden), input.tensor(4, 3, kHidden)};
+  const auto forward = [&] {
+    return cudnnRNNForward(on.get(), rnn, n[0] == 0 ? CUDNN_FWD_MODE_INFERENCE : CUDNN_FWD_MODE_TRAINING, p(1), data,
+                           p(2), data, p(3), states[0], p(4), p(5), states[1], p(6), p(7), n[8], p(9), n[10], p(11),
+                           n[12], p(13));
+  };
+  const auto backward_data = [&] {
+    return cudnnRNNBackwardData_v8(on.get(), rnn, p(0), data, p(1), p(2), data, p(3), states[0], p(4), p(5), p(6),
+                                   states[1], p(7), p(8), p(9), n[10], p(11), n[12], p(13), n[14], p(15));
+  };
+  const auto backward_weights = [&] {
+    return cudnnRNNBackwardWeights_v8(on.get(), rnn, n[0] == 0 ? CUDNN_WGRAD_MODE_ADD : CUDNN_WGRAD_MODE_SET, p(1),
+                                      data, p(2), states[0], p(3), data, p(4), n[5], p(6), n[7], p(8), n[9], p(10));
+  };
+  const auto change_each = [&](auto call, size_t arguments, size_t descriptors) {
+    n = {};
+    EXPECT(is_captured_anew(call));
+    for (size_t place = 0; place < arguments; ++place) {
+      n.at(place) = 1;
+      EXPECT(is_captured_anew(call));
+    }
+    for (size_t place = 0; place < descriptors; ++place) {
+      states.at(place) = input.tensor(4, 3, static_cast<int>(arguments));
+      EXPECT(is_captured_anew(call));
+    }
+  };
+  change_each(forward, 14, 2);
+  change_each(backward_data, 16, 2);
+  change_each(backward_weights, 11, 1);
+  OK(cudnnDestroyRNNDataDescriptor(data));
+}
+
 void any_failure_gives_the_direct_call() {
   const Rnn rnn;
-  std::list<Handle> handles;
   for (const char* function : {"cuCtxGetCurrent",
                                "cuCtxSetCurrent",
                                "cuCtxGetId",
@@ -98,7 +154,7 @@ void any_failure_gives_the_direct_call() {
                                "cuGraphDestroyNode",
                                "cuGraphInstantiateWithFlags",
                                "cuGraphLaunch"}) {
-    const Handle& on = handles.emplace_back();  // The others still have graphs, so it needs a new capture context.
+    const Handle on;
     const Input input(5, {3, 3});
     script().failing = function;
     expect(ways(rnn, input, 6, on) == "dddddd", function, __LINE__);
@@ -124,28 +180,23 @@ void only_launches_count_as_replays() {
   EXPECT(ways(rnn, Input(5, {3}), 3, on) == "ddg" && reported_replays() == 3);
 }
 
-void a_capture_context_serves_one_handle_at_a_time() {
+void one_capture_context_is_open_until_its_last_handle_is_destroyed() {
   const Rnn rnn;
-  const Input input(5, {3, 3});
-  const Handle on;
-  EXPECT(ways(rnn, input, 3, on) == "ddg" && ways(rnn, Input(5, {3}), 3, on) == "ddg");
-  EXPECT(live_contexts_and_streams() == 2);
-  std::array<Handle, 20> others;
-  for (const Handle& other : others) EXPECT(ways(Rnn(), input, 3, other) == "ddg" && live_contexts_and_streams() == 4);
-  others.back().reset();
-  for (int i = 0; i < 20; ++i) EXPECT(ways(rnn, input, 3, Handle()) == "ddg" && live_contexts_and_streams() == 4);
+  std::array<Handle, 3> handles;
+  int batch = 0;
+  for (const Handle& on : handles) EXPECT(ways(rnn, Input(5, {++batch}), 3, on) == "ddg");
+  for (Handle& on : handles) {
+    EXPECT(live_contexts_and_streams() == 2 && live_graphs() == 3);
+    on.reset();
+  }
 }
 
-void short_lived_handles_open_ever_fewer_capture_contexts() {
+void short_lived_handles_open_few_capture_contexts_until_a_reset() {
   const Rnn rnn;
   const Input input(5, {3, 3});
-  int opened = 0;
-  for (int i = 0; i < 1000; ++i) {
-    opened += ways(rnn, input, 10, Handle()).back() == 'g' ? 1 : 0;
-    EXPECT(live_contexts_and_streams() == 0 && (i > 8 || opened == i + 1));
-  }
-  EXPECT(opened < 20);
-  EXPECT(ways(rnn, input, 100'000, Handle()).back() == 'g');
+  for (int i = 0; i < 40; ++i) EXPECT((ways(rnn, input, 6, Handle()).back() == 'g') == (i < 32));
+  ++script().context_id;
+  EXPECT(ways(rnn, input, 3, Handle()) == "ddg");
 }
 
 void only_a_primary_context_replays() {
@@ -178,7 +229,7 @@ void threads_capture_and_drop_at_once() {
   for (int width = 1; width <= 4; ++width) {
     threads.emplace_back([&, width] {
       for (int i = 0; i < 50; ++i) {
-        EXPECT(ways(shared, Input(width, {3, 3}), 8, Handle()) == "ddgggggg");
+        EXPECT(ways(shared, Input(width, {3 + i, 3}), 8, Handle()) == "ddgggggg");
       }
     });
   }
@@ -191,10 +242,11 @@ int main(int /*count*/, char** words) {
   const std::map<std::string, void (*)()> scenarios = {
       {"capture", the_third_call_is_captured_as_a_chain_of_kernels},
       {"same-call", a_graph_serves_only_the_same_call},
+      {"v8-calls", each_argument_of_the_v8_calls_tells_graphs_apart},
       {"failures", any_failure_gives_the_direct_call},
       {"counts", only_launches_count_as_replays},
-      {"capture-contexts", a_capture_context_serves_one_handle_at_a_time},
-      {"short-lived", short_lived_handles_open_ever_fewer_capture_contexts},
+      {"capture-contexts", one_capture_context_is_open_until_its_last_handle_is_destroyed},
+      {"short-lived", short_lived_handles_open_few_capture_contexts_until_a_reset},
       {"own-context", only_a_primary_context_replays},
       {"no-compiler", with_no_compiler_the_memsets_stay},
       {"bounded", the_cache_is_bounded},

@@ -71,7 +71,10 @@ using Descriptors = decltype(stand_in::Call::pointers);
 template <class Result>
 cudnnStatus_t rank(const char* function, cudnnHandle_t handle, Descriptors descriptors, int* count, Result* results) {
   *count = 3;
-  for (int i = 0; i < *count; ++i) results[i].algo = static_cast<decltype(Result::algo)>(*count - 1 - i);
+  for (int i = 0; i < *count; ++i) {
+    results[i] = {};
+    results[i].algo = static_cast<decltype(Result::algo)>(*count - 1 - i);
+  }
   record(function, handle);
   last.pointers = descriptors;
   return kOk;

@@ -65,7 +65,8 @@ def _grid() -> Iterator[BatchNorm]:
     shapes = {"2d": (6, 8, 5, 3), "3d": (4, 4, 2, 3, 4), "large": (8, 64, 56, 56)}
     layouts: tuple[Layout, ...] = ("nchw", "nhwc")
     for mode, precision, layout, (label, shape) in product(MODES, ("double", "float", "half"), layouts, shapes.items()):
-        if label != "large" or (mode != "per-activation" and precision != "double"):
+        is_possible = mode != "per-activation" or layout == "nchw"
+        if is_possible and (label != "large" or (mode != "per-activation" and precision != "double")):
             yield BatchNorm(f"batch-norm/{mode}/{precision}/{layout}/{label}", precision, mode, shape, layout)
     for fusion in filter(None, FUSIONS):
         name = f"batch-norm/persistent/half/nhwc/{fusion}"

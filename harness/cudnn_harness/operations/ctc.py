@@ -72,7 +72,7 @@ def _paths_to(logs: NDArray[Any], symbols: NDArray[Any]) -> NDArray[Any]:
 
 
 def _reference(case: Ctc, inputs: Arrays) -> Arrays:
-    """In both modes, cuDNN's gradient is that of the scores before the softmax."""
+    """With plain probabilities, every cuDNN gives a label that no path passes its probability, in place of zero."""
     probs = inputs["probs"].astype(np.float64)
     probs = _softmax(probs) if case.applies_softmax else probs
     costs = np.zeros(case.shape[1])
@@ -87,7 +87,11 @@ def _reference(case: Ctc, inputs: Arrays) -> Arrays:
         costs[sequence] = -np.logaddexp.reduce(forward[-1, -2:])
         shares = np.exp(forward + backward - logs[:, symbols] + costs[sequence])
         is_symbol = symbols[:, None] == np.arange(case.shape[2])
-        gradients[:length, sequence] = probs[:length, sequence] - shares @ is_symbol
+        shares = shares @ is_symbol
+        given = probs[:length, sequence]
+        gradients[:length, sequence] = (
+            given - shares if case.applies_softmax else np.where(shares, -shares / given, given)
+        )
     return {"costs": costs, "gradients": gradients, "overruns": np.zeros(1, np.int32)}
 
 

@@ -59,7 +59,9 @@ def _grid() -> Iterator[GraphConvolution]:
         if label in convolution.LARGE and not is_usual:
             continue
         variants = [(direction, "") for direction in PASSES]
-        variants += [("forward", fusion) for fusion in FUSIONS if is_usual and label == "plain"]
+        # In float, cuDNN 8 has engines only for the fusions with an addition.
+        fusions = [fusion for fusion in FUSIONS if "add" in fusion or precision != "float"]
+        variants += [("forward", fusion) for fusion in fusions if is_usual and label == "plain"]
         for (direction, fusion), engines in product(variants, ("heuristic", "each")):
             if engines == "heuristic" or label not in convolution.LARGE:
                 name = f"{NAME}/{label}/{precision}/{layout}/{fusion or direction}/{engines}"
@@ -186,7 +188,8 @@ class _Run:
             try:
                 execute()
             except StatusError as error:
-                if error.args[0] == "CUDNN_STATUS_NOT_SUPPORTED":
+                # A framework's search passes over an engine that fails, but the heuristic's first one must run.
+                if error.args[0] == "CUDNN_STATUS_NOT_SUPPORTED" or device.algorithm:
                     continue
                 raise StatusError(error.args[0], _name_of(self._case, plan.engine)) from error
             result = self._tensors.fetch(self._result)

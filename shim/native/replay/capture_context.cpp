@@ -59,6 +59,11 @@ bool CaptureContext::enter() {
   return handle_ != nullptr && stream_ != nullptr && cudnn9().cudnnSetStream(handle_, stream_) == CUDNN_STATUS_SUCCESS;
 }
 
+void CaptureContext::discard_handle() {
+  if (handle_ != nullptr) cudnn9().cudnnDestroy(handle_);
+  handle_ = nullptr;
+}
+
 CaptureContext::~CaptureContext() {
   const Driver& cuda = *driver();
   void* current = nullptr;
@@ -66,7 +71,7 @@ CaptureContext::~CaptureContext() {
   cuda.set_context(primary_.address);
   cuda.synchronize();
   cuda.set_context(green_as_context_);
-  if (handle_ != nullptr) cudnn9().cudnnDestroy(handle_);
+  discard_handle();
   if (stream_ != nullptr) cuda.destroy_stream(stream_);
   cuda.set_context(current);
   cuda.destroy_green(green_);

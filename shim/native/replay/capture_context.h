@@ -2,9 +2,13 @@
 //
 // A cudaDeviceSynchronize that meets a capture in its own context fails, and at times hangs or crashes. A green context
 // shares the primary context's memory, code and multiprocessors, but that call does not see its captures.
+//
+// One handle can capture for all the caller's handles and streams. cuDNN 9 takes cuBLAS's scratch from the workspace
+// of each call, so a graph uses no memory of the handle's, and two graphs can run at once.
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 
 #include "api.h"
 
@@ -29,12 +33,17 @@ class CaptureContext {
   // Creates whatever is still missing, and makes the green context current. Returns false if that fails, as it does
   // when the caller's context is not a primary one.
   bool enter();
+  // A call that fails half-way can leave a handle unusable. The next enter() makes another.
+  void discard_handle();
 
+  // CUDA lets only one thread at a time use a green context, so each capture holds this.
+  std::mutex& mutex() { return mutex_; }
   [[nodiscard]] Context primary() const { return primary_; }
   [[nodiscard]] cudnnHandle_t handle() const { return handle_; }
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
 
  private:
+  std::mutex mutex_;
   Context primary_;
   void* green_ = nullptr;
   void* green_as_context_ = nullptr;

@@ -48,10 +48,14 @@ void* record(const CaptureContext& context, const DirectCall& direct_call) {
 
 const char* Graph::build(const DirectCall& direct_call) {
   constexpr const char* kFailed = "replay: the capture failed, so the call is made directly";
+  const std::scoped_lock lock(context_->mutex());
   if (!context_->enter()) return "replay: no green context could be set up, so the call is made directly";
   const Driver& cuda = *driver();
   const std::unique_ptr<void, int (*)(void*)> graph(record(*context_, direct_call), cuda.destroy_graph);
-  if (!graph) return kFailed;
+  if (!graph) {
+    context_->discard_handle();
+    return kFailed;
+  }
   const auto nodes = list_nodes(cuda.nodes, graph.get());
   if (!nodes) return kFailed;
   if (!std::all_of(nodes->begin(), nodes->end(), is_independent_of_host)) {

@@ -20,6 +20,7 @@ class Graph {
 
   // Returns false if nothing was launched.
   [[nodiscard]] bool launch(cudaStream_t stream) const;
+  [[nodiscard]] const CaptureContext* context() const { return context_.get(); }
   [[nodiscard]] size_t nodes() const { return nodes_; }
 
  private:

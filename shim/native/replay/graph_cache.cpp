@@ -60,12 +60,12 @@ void GraphCache::add(const Key& key, const std::shared_ptr<Graph>& graph) {
   while (entries_.size() > kMaxGraphs || nodes_ > kMaxNodes) evict(std::prev(entries_.end()), removed);
 }
 
-void GraphCache::remove_graphs_of(const void* handle_or_descriptor) {
+void GraphCache::remove_graphs_of(const CaptureContext* context) {
   Entries removed;
   const std::scoped_lock lock(mutex_);
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
-    if (belongs_to(entry->key, handle_or_descriptor)) evict(entry, removed);
+    if (entry->graph->context() == context) evict(entry, removed);
   }
 }
 

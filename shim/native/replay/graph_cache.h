@@ -28,7 +28,7 @@ class GraphCache {
   // Returns the key's graph. If there is none, it says whether to capture one now.
   LookUp look_up(const Key& key);
   void add(const Key& key, const std::shared_ptr<Graph>& graph);
-  void remove_graphs_of(const void* handle_or_descriptor);
+  void remove_graphs_of(const CaptureContext* context);
   // Records that a graph was launched in place of a direct call.
   void count_launch() { launches_.fetch_add(1, std::memory_order_relaxed); }
   Counts counts();

@@ -3,8 +3,10 @@
 #include <atomic>
 #include <cstring>
 
+#include "abi/errors.h"
 #include "abi/libraries.h"
 #include "descriptors/sequences.h"
+#include "descriptors/tensors.h"
 #include "replay/driver.h"
 #include "replay/replay.h"
 
@@ -64,26 +66,30 @@ bool append_dropout(Key& key, cudnnHandle_t handle, cudnnDropoutDescriptor_t des
   return true;
 }
 
+void append_state(Key& key, cudnnTensorDescriptor_t descriptor) {
+  append(key, descriptor != nullptr);
+  if (descriptor != nullptr) append(key, read_tensor(descriptor));
+}
+
 }  // namespace
 
-// The key has what the descriptors hold, so a change to one is seen whoever makes it.
 std::optional<Key> make_key(const Computation& computation, uint64_t context_id) {
   Key key;
   key.reserve(kUsualWords);
-  append(key, computation.handle);
-  append(key, computation.callers_descriptor);
   append(key, context_id);
   key.insert(key.end(), computation.numbers);
-  append(key, computation.settings);
+  Settings settings = computation.settings;
+  settings.dropout = nullptr;
+  append(key, settings);
   for (const void* pointer : computation.pointers) append_memory(key, pointer);
-  if (!append_sequences(key, computation.x) || !append_sequences(key, computation.y)) return std::nullopt;
+  try {
+    for (cudnnTensorDescriptor_t state : computation.states) append_state(key, state);
+    if (!append_sequences(key, computation.x) || !append_sequences(key, computation.y)) return std::nullopt;
+  } catch (const Refusal&) {  // The direct call will give cuDNN's own status for a bad descriptor.
+    return std::nullopt;
+  }
   if (!append_dropout(key, computation.handle, computation.settings.dropout)) return std::nullopt;
   return key;
-}
-
-bool belongs_to(const Key& key, const void* handle_or_descriptor) {
-  const auto address = reinterpret_cast<uintptr_t>(handle_or_descriptor);
-  return key[0] == address || key[1] == address;
 }
 
 void note_padded_layout(bool has_value) {

@@ -1,6 +1,8 @@
 #include "replay/replay.h"
 
 #include <atomic>
+#include <map>
+#include <set>
 
 #include "abi/export.h"
 #include "abi/guard.h"
@@ -8,15 +10,26 @@
 #include "abi/libraries.h"
 #include "abi/log.h"
 #include "platform/platform.h"
-#include "replay/capture_context_pool.h"
 #include "replay/driver.h"
 #include "replay/graph_cache.h"
 
 namespace compat::replay {
 namespace {
 
-// Until replay has been used there are no graphs, and changing a descriptor need not take the cache's lock.
-std::atomic<bool> has_been_used{false};
+// The driver keeps 4 MB of the GPU's memory for each green context that was ever opened, until the device is reset.
+constexpr int kMostOpenings = 32;
+
+// This is replay's state in one of the caller's contexts.
+struct ContextState {
+  std::shared_ptr<CaptureContext> capture_context;
+  std::set<cudnnHandle_t> handles;  // These have had a call captured, and keep the capture context open.
+  int openings = 0;
+};
+
+struct ContextStates {
+  std::mutex mutex;
+  std::map<uint64_t, ContextState> by_id;
+};
 
 std::atomic<bool>& on_switch() {
   static std::atomic<bool> value{is_switched_on("CUDNN_COMPAT_REPLAY")};
@@ -28,9 +41,25 @@ GraphCache& cache() {
   return *instance;
 }
 
-CaptureContextPool& capture_contexts() {
-  static const Immortal<CaptureContextPool> instance;
+ContextStates& states() {
+  static const Immortal<ContextStates> instance;
   return *instance;
+}
+
+// Returns null if the capture context has been opened too often.
+std::shared_ptr<CaptureContext> capture_context_for(cudnnHandle_t handle, Context context) {
+  const std::scoped_lock lock(states().mutex);
+  ContextState& state = states().by_id[context.id];
+  if (!state.capture_context) {
+    if (state.openings == kMostOpenings) {
+      log_note("replay: the last replaying handle was destroyed too often, so the call is made directly");
+      return nullptr;
+    }
+    ++state.openings;
+    state.capture_context = std::make_shared<CaptureContext>(context);
+  }
+  state.handles.insert(handle);
+  return state.capture_context;
 }
 
 std::optional<Context> current_context() {
@@ -51,7 +80,7 @@ std::optional<cudaStream_t> stream_for_launch(cudnnHandle_t handle) {
 
 // Captures the call and adds its graph to the cache. Returns null if that fails.
 std::shared_ptr<Graph> capture(const Key& key, cudnnHandle_t handle, Context context, const DirectCall& direct_call) {
-  std::shared_ptr<CaptureContext> capture_context = capture_contexts().acquire(handle, context);
+  std::shared_ptr<CaptureContext> capture_context = capture_context_for(handle, context);
   if (!capture_context) return nullptr;
   std::shared_ptr<Graph> graph = Graph::capture(std::move(capture_context), direct_call);
   if (graph) cache().add(key, graph);
@@ -81,7 +110,6 @@ bool try_to_launch(const Computation& computation, const DirectCall& direct_call
   const std::optional<Key> key = make_key(computation, context->id);
   if (!key) return false;
 
-  has_been_used.store(true, std::memory_order_relaxed);
   auto [graph, should_capture] = cache().look_up(*key);
   if (should_capture) graph = capture(*key, computation.handle, *context, direct_call);
   if (!graph || !graph->launch(*stream)) return false;
@@ -89,14 +117,17 @@ bool try_to_launch(const Computation& computation, const DirectCall& direct_call
   return true;
 }
 
-void forget_descriptor(cudnnRNNDescriptor_t descriptor) {
-  if (has_been_used) cache().remove_graphs_of(descriptor);
-}
-
 void forget_handle(cudnnHandle_t handle) {
-  if (!has_been_used) return;
-  cache().remove_graphs_of(handle);
-  capture_contexts().release(handle);
+  // Closing waits for the device, so it is left until the lock is released.
+  std::vector<std::shared_ptr<CaptureContext>> unused;
+  {
+    const std::scoped_lock lock(states().mutex);
+    for (auto& [id, state] : states().by_id) {
+      const bool was_last = state.handles.erase(handle) == 1 && state.handles.empty();
+      if (was_last) unused.push_back(std::move(state.capture_context));
+    }
+  }
+  for (const auto& context : unused) cache().remove_graphs_of(context.get());
 }
 
 // Turns replay on or off, and returns whether it was on. Turning it off leaves the graphs, for when it is on again.

@@ -13,9 +13,8 @@ bool is_on();
 // nothing was launched, in which case the caller must make the direct call itself.
 bool try_to_launch(const Computation& computation, const DirectCall& direct_call);
 
-// Frees the graphs of an RNN descriptor.
-void forget_descriptor(cudnnRNNDescriptor_t descriptor);
-// Frees the graphs of a handle, and gives up its capture context.
+// Closes the capture context, and frees its graphs, if this was the last handle that had a call captured in it. A
+// device that has a green context cannot be reset.
 void forget_handle(cudnnHandle_t handle);
 
 // Records whether a padded data descriptor was given a value for its padding. cuDNN's getter shows no value and a value

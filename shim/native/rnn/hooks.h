@@ -10,16 +10,20 @@
 
 namespace compat {
 
+enum Pass : size_t { kForward, kBackwardData, kBackwardWeights };
+
 // All that the result of one forward or backward call depends on.
 struct Computation {
   cudnnHandle_t handle;
-  cudnnRNNDescriptor_t callers_descriptor;
   const Settings& settings;
   cudnnRNNDataDescriptor_t x;
   cudnnRNNDataDescriptor_t y;
+  // These are the caller's descriptors of the hidden and cell states. A legacy call has none, since the rest implies
+  // them.
+  std::initializer_list<cudnnTensorDescriptor_t> states;
   // These are the addresses of all its tensors and spaces.
   std::initializer_list<const void*> pointers;
-  // These say which pass it is, and how large the weights and the spaces are.
+  // These say which pass it is, in which mode, and how large the weights and the spaces are.
   std::initializer_list<size_t> numbers;
 };
 
@@ -34,9 +38,6 @@ bool try_to_run(const Computation& computation, const DirectCall& direct_call);
 // Is called after each forward call that succeeded. `has_steps` says whether it took a descriptor for each step.
 void after_forward(cudnnHandle_t handle, const Settings& settings, cudnnRNNDataDescriptor_t x, bool has_steps,
                    bool has_states) noexcept;
-
-// Is called when an RNN descriptor gets other settings, and before it is destroyed.
-void on_descriptor_change(cudnnRNNDescriptor_t descriptor);
 
 // Is called when a data descriptor gets a padded layout. `has_value` says whether the padding is to be written.
 void on_padded_layout(bool has_value);

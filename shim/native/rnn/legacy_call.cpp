@@ -10,8 +10,6 @@
 namespace compat {
 namespace {
 
-enum Pass : size_t { kInference, kTraining, kBackwardData, kBackwardWeights };
-
 // cuDNN 8 hands a NULL tensor to cuBLAS, and reports the refusal with this status. Passing NULL on to cuDNN 9 would
 // leave the handle unusable.
 void require_data(std::initializer_list<const void*> tensors) {
@@ -143,7 +141,7 @@ SpaceSizes LegacyCall::space_sizes(cudnnForwardMode_t mode) {
 template <class Direct>
 void LegacyCall::run(std::initializer_list<const void*> pointers, std::initializer_list<size_t> numbers,
                      Direct direct) {
-  const Computation computation = {handle_, rnn_.descriptor(), settings_, x_, y_, pointers, numbers};
+  const Computation computation = {handle_, settings_, x_, y_, {}, pointers, numbers};
   if (purpose_ == Purpose::kRun && hooks::try_to_run(computation, std::ref(direct))) return;
   check(direct(handle_));
 }
@@ -158,8 +156,8 @@ void LegacyCall::forward(cudnnForwardMode_t mode, const void* x, const void* hx,
     return cudnn9().cudnnRNNForward(handle, rnn, mode, nullptr, x_, x, y_, y, states.hidden, hx, hy, states.cell, cx,
                                     cy, weight_bytes_, w, work.bytes, work.data, reserve.bytes, reserve.data);
   };
-  const Pass pass = mode == CUDNN_FWD_MODE_TRAINING ? kTraining : kInference;
-  run({x, hx, cx, w, y, hy, cy, work.data, reserve.data}, {pass, weight_bytes_, work.bytes, reserve.bytes}, direct);
+  run({x, hx, cx, w, y, hy, cy, work.data, reserve.data},
+      {kForward, static_cast<size_t>(mode), weight_bytes_, work.bytes, reserve.bytes}, direct);
   if (purpose_ == Purpose::kRun) hooks::after_forward(handle_, settings_, x_, has_steps_, hx != nullptr);
 }
 

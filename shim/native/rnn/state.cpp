@@ -7,7 +7,6 @@
 #include <unordered_map>
 
 #include "abi/immortal.h"
-#include "rnn/hooks.h"
 #include "rnn/mark.h"
 
 namespace compat {
@@ -85,10 +84,9 @@ std::optional<Settings> valid_settings(LegacyRnnState& state, cudnnRNNDescriptor
   return state.settings;
 }
 
-// Returns whether anything changed.
-bool store_in_descriptor(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
+void store_in_descriptor(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
   Settings current = read_settings(descriptor);
-  if (current == settings) return false;
+  if (current == settings) return;
   // If only the clipping differs, the descriptor is not set again, which would discard what cudnnBuildRNNDynamic built.
   current.clip = settings.clip;
   if (current == settings) {
@@ -96,17 +94,13 @@ bool store_in_descriptor(cudnnRNNDescriptor_t descriptor, const Settings& settin
   } else {
     write_settings(descriptor, settings);
   }
-  return true;
 }
 
-// Returns whether anything changed.
-bool store_beside_descriptor(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
+void store_beside_descriptor(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
   LegacyRnnState& state = table().find_or_add(descriptor);
   const std::scoped_lock lock(state.mutex);
   write_mark(descriptor);
-  const bool has_changed = state.settings != settings;
   state.settings = settings;
-  return has_changed;
 }
 
 }  // namespace
@@ -126,15 +120,14 @@ Settings settings_of(cudnnRNNDescriptor_t descriptor) {
 
 void store_settings(cudnnRNNDescriptor_t descriptor, const Settings& settings) {
   require_descriptor(descriptor);
-  const bool has_changed = settings.knows_input() ? store_in_descriptor(descriptor, settings)
-                                                  : store_beside_descriptor(descriptor, settings);
-  if (has_changed) hooks::on_descriptor_change(descriptor);
+  if (settings.knows_input()) {
+    store_in_descriptor(descriptor, settings);
+  } else {
+    store_beside_descriptor(descriptor, settings);
+  }
 }
 
-void forget_descriptor(cudnnRNNDescriptor_t descriptor) {
-  hooks::on_descriptor_change(descriptor);
-  table().erase(descriptor);
-}
+void forget_descriptor(cudnnRNNDescriptor_t descriptor) { table().erase(descriptor); }
 
 ActiveRnn::ActiveRnn(cudnnRNNDescriptor_t descriptor) : descriptor_(descriptor) {
   require_descriptor(descriptor);

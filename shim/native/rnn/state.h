@@ -36,7 +36,6 @@ class ActiveRnn {
   ~ActiveRnn() { slot_->is_taken.store(false, std::memory_order_release); }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
-  [[nodiscard]] cudnnRNNDescriptor_t descriptor() const { return descriptor_; }
   DescriptorCache& cache() { return slot_->cache; }
 
   // Returns the descriptor to give to cuDNN 9, for settings that with_input() has completed.

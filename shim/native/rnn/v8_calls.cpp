@@ -29,17 +29,16 @@ Settings settings_for_sizes(Settings settings, cudnnDataType_t type) {
   return settings;
 }
 
-// Calls `body` with a descriptor that cuDNN 9 can use for the input `x`. Returns the settings of the caller's.
+// Calls `body` with a descriptor that cuDNN 9 can use for the input `x`. `settings` are those of the caller's.
 template <class Body>
-Settings with_usable_descriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, cudnnRNNDataDescriptor_t x,
-                                Needs needs, Body body) {
-  const Settings settings = settings_of(descriptor);
+void with_usable_descriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, const Settings& settings,
+                            cudnnRNNDataDescriptor_t x, Needs needs, Body body) {
   const bool needs_build = needs == Needs::kBuild && settings.algo == CUDNN_RNN_ALGO_PERSIST_DYNAMIC;
   // Both versions give sizes for a descriptor that was never set.
   const bool is_size_of_unset = needs == Needs::kSizes && !settings.is_set();
   if ((settings.knows_input() && !needs_build) || is_size_of_unset) {
     check(body(descriptor));
-    return settings;
+    return;
   }
   require_given(handle);
   ActiveRnn rnn(descriptor);
@@ -47,7 +46,16 @@ Settings with_usable_descriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t descr
   const Settings adjusted = needs == Needs::kSizes ? settings_for_sizes(settings, input.type) : settings;
   const Settings wanted = with_input(adjusted, input.type, input.width);
   check(body(needs == Needs::kBuild ? rnn.runnable(handle, wanted, input.batch) : rnn.configured(wanted)));
-  return settings;
+}
+
+// Runs one pass. `pass` takes the handle and the RNN descriptor to give to cuDNN 9.
+template <class Call>
+void run(const Computation& computation, cudnnRNNDescriptor_t descriptor, Needs needs, Call pass) {
+  const auto body = [&](cudnnRNNDescriptor_t usable) {
+    const auto direct = [&](cudnnHandle_t handle) { return pass(handle, usable); };
+    return hooks::try_to_run(computation, std::ref(direct)) ? CUDNN_STATUS_SUCCESS : direct(computation.handle);
+  };
+  with_usable_descriptor(computation.handle, descriptor, computation.settings, computation.x, needs, body);
 }
 
 }  // namespace
@@ -64,7 +72,6 @@ void impl::cudnnSetRNNDescriptor_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNAlgo_t
                                     int32_t numLayers, cudnnDropoutDescriptor_t dropoutDesc, uint32_t auxFlags) {
   check(cudnn9().cudnnSetRNNDescriptor_v8(rnnDesc, algo, cellMode, biasMode, dirMode, inputMode, dataType, mathPrec,
                                           mathType, inputSize, hiddenSize, projSize, numLayers, dropoutDesc, auxFlags));
-  hooks::on_descriptor_change(rnnDesc);
 }
 
 void impl::cudnnGetRNNDescriptor_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNAlgo_t* algo, cudnnRNNMode_t* cellMode,
@@ -105,7 +112,7 @@ void impl::cudnnGetRNNWeightParams(cudnnHandle_t handle, cudnnRNNDescriptor_t rn
 
 void impl::cudnnGetRNNTempSpaceSizes(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, cudnnForwardMode_t fwdMode,
                                      cudnnRNNDataDescriptor_t xDesc, size_t* workSpaceSize, size_t* reserveSpaceSize) {
-  with_usable_descriptor(handle, rnnDesc, xDesc, Needs::kSizes, [&](cudnnRNNDescriptor_t usable) {
+  with_usable_descriptor(handle, rnnDesc, settings_of(rnnDesc), xDesc, Needs::kSizes, [&](cudnnRNNDescriptor_t usable) {
     return cudnn9().cudnnGetRNNTempSpaceSizes(handle, usable, fwdMode, xDesc, workSpaceSize, reserveSpaceSize);
   });
 }
@@ -116,12 +123,21 @@ void impl::cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, c
                            void* hy, cudnnTensorDescriptor_t cDesc, const void* cx, void* cy, size_t weightSpaceSize,
                            const void* weightSpace, size_t workSpaceSize, void* workSpace, size_t reserveSpaceSize,
                            void* reserveSpace) {
-  const auto forward = [&](cudnnRNNDescriptor_t usable) {
-    return cudnn9().cudnnRNNForward(handle, usable, fwdMode, devSeqLengths, xDesc, x, yDesc, y, hDesc, hx, hy, cDesc,
-                                    cx, cy, weightSpaceSize, weightSpace, workSpaceSize, workSpace, reserveSpaceSize,
+  const auto forward = [&](cudnnHandle_t on, cudnnRNNDescriptor_t usable) {
+    return cudnn9().cudnnRNNForward(on, usable, fwdMode, devSeqLengths, xDesc, x, yDesc, y, hDesc, hx, hy, cDesc, cx,
+                                    cy, weightSpaceSize, weightSpace, workSpaceSize, workSpace, reserveSpaceSize,
                                     reserveSpace);
   };
-  const Settings settings = with_usable_descriptor(handle, rnnDesc, xDesc, Needs::kBuild, forward);
+  const Settings settings = settings_of(rnnDesc);
+  const Computation computation = {
+      handle,
+      settings,
+      xDesc,
+      yDesc,
+      {hDesc, cDesc},
+      {devSeqLengths, x, y, hx, hy, cx, cy, weightSpace, workSpace, reserveSpace},
+      {kForward, static_cast<size_t>(fwdMode), weightSpaceSize, workSpaceSize, reserveSpaceSize}};
+  run(computation, rnnDesc, Needs::kBuild, forward);
   hooks::after_forward(handle, settings, xDesc, /*has_steps=*/false, /*has_states=*/hx != nullptr);
 }
 
@@ -132,8 +148,17 @@ void impl::cudnnRNNBackwardData_v8(cudnnHandle_t handle, cudnnRNNDescriptor_t rn
                                    const void* cx, const void* dcy, void* dcx, size_t weightSpaceSize,
                                    const void* weightSpace, size_t workSpaceSize, void* workSpace,
                                    size_t reserveSpaceSize, void* reserveSpace) {
-  with_usable_descriptor(handle, rnnDesc, xDesc, Needs::kBuild, [&](cudnnRNNDescriptor_t usable) {
-    return cudnn9().cudnnRNNBackwardData_v8(handle, usable, devSeqLengths, yDesc, y, dy, xDesc, dx, hDesc, hx, dhy, dhx,
+  const Settings settings = settings_of(rnnDesc);
+  const Computation computation = {
+      handle,
+      settings,
+      xDesc,
+      yDesc,
+      {hDesc, cDesc},
+      {devSeqLengths, y, dy, dx, hx, dhy, dhx, cx, dcy, dcx, weightSpace, workSpace, reserveSpace},
+      {kBackwardData, weightSpaceSize, workSpaceSize, reserveSpaceSize}};
+  run(computation, rnnDesc, Needs::kBuild, [&](cudnnHandle_t on, cudnnRNNDescriptor_t usable) {
+    return cudnn9().cudnnRNNBackwardData_v8(on, usable, devSeqLengths, yDesc, y, dy, xDesc, dx, hDesc, hx, dhy, dhx,
                                             cDesc, cx, dcy, dcx, weightSpaceSize, weightSpace, workSpaceSize, workSpace,
                                             reserveSpaceSize, reserveSpace);
   });
@@ -144,8 +169,17 @@ void impl::cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescriptor_t
                                       cudnnTensorDescriptor_t hDesc, const void* hx, cudnnRNNDataDescriptor_t yDesc,
                                       const void* y, size_t weightSpaceSize, void* dweightSpace, size_t workSpaceSize,
                                       void* workSpace, size_t reserveSpaceSize, void* reserveSpace) {
-  with_usable_descriptor(handle, rnnDesc, xDesc, Needs::kSettings, [&](cudnnRNNDescriptor_t usable) {
-    return cudnn9().cudnnRNNBackwardWeights_v8(handle, usable, addGrad, devSeqLengths, xDesc, x, hDesc, hx, yDesc, y,
+  const Settings settings = settings_of(rnnDesc);
+  const Computation computation = {
+      handle,
+      settings,
+      xDesc,
+      yDesc,
+      {hDesc},
+      {devSeqLengths, x, hx, y, dweightSpace, workSpace, reserveSpace},
+      {kBackwardWeights, static_cast<size_t>(addGrad), weightSpaceSize, workSpaceSize, reserveSpaceSize}};
+  run(computation, rnnDesc, Needs::kSettings, [&](cudnnHandle_t on, cudnnRNNDescriptor_t usable) {
+    return cudnn9().cudnnRNNBackwardWeights_v8(on, usable, addGrad, devSeqLengths, xDesc, x, hDesc, hx, yDesc, y,
                                                weightSpaceSize, dweightSpace, workSpaceSize, workSpace,
                                                reserveSpaceSize, reserveSpace);
   });
