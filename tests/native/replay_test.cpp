@@ -229,7 +229,7 @@ void threads_capture_and_drop_at_once() {
   for (int width = 1; width <= 4; ++width) {
     threads.emplace_back([&, width] {
       for (int i = 0; i < 50; ++i) {
-        EXPECT(ways(shared, Input(width, {3 + i, 3}), 8, Handle()) == "ddgggggg");
+        EXPECT(ways(shared, Input(width + (4 * i), {3, 3}), 8, Handle()) == "ddgggggg");
       }
     });
   }
