@@ -13,7 +13,9 @@ from benchmarks.frameworks.workload import LSTMS, Lstm, Workload, random
 
 def _workload(device: str, nodes: list[Any], constants: dict[str, NDArray[Any]], shape: tuple[int, ...]) -> Workload:
     output = nodes[-1].output[0]
-    ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in ("x0", output))
+    ends = (
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, dims)] for name, dims in (("x0", shape), (output, None))
+    )
     initializers = [numpy_helper.from_array(array, name) for name, array in constants.items()]
     graph = helper.make_graph(nodes, "workload", *ends, initializers)
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 14)])
@@ -22,9 +24,14 @@ def _workload(device: str, nodes: list[Any], constants: dict[str, NDArray[Any]],
     if provider not in session.get_providers():
         raise RuntimeError(f"{provider} did not start")
     binding = session.io_binding()
-    binding.bind_ortvalue_input("x0", onnxruntime.OrtValue.ortvalue_from_numpy(random(*shape), device))
+    x = onnxruntime.OrtValue.ortvalue_from_numpy(random(*shape), device)
     binding.bind_output(output, device)
-    return Workload(partial(session.run_with_iobinding, binding), lambda: binding.copy_outputs_to_cpu()[0])
+
+    def step() -> None:
+        binding.bind_ortvalue_input("x0", x)  # The binding does not keep the input alive.
+        session.run_with_iobinding(binding)
+
+    return Workload(step, lambda: binding.copy_outputs_to_cpu()[0])
 
 
 def _lstm(shape: Lstm, device: str) -> Workload:
