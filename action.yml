@@ -17,26 +17,32 @@ runs:
   using: composite
   steps:
     - name: Install
+      id: install
       shell: bash
       env:
         EXTRA: ${{ inputs.verify == 'true' && format('[cuda{0}]', inputs.cuda) || '' }}
       run: |
         python3 -m venv "$RUNNER_TEMP/cudnn-compat"
-        "$RUNNER_TEMP/cudnn-compat/bin/pip" install --quiet "$GITHUB_ACTION_PATH$EXTRA"
+        scripts="$RUNNER_TEMP/cudnn-compat/bin"
+        [ -d "$scripts" ] || scripts="$RUNNER_TEMP/cudnn-compat/Scripts"
+        "$scripts/python" -m pip install --quiet "$GITHUB_ACTION_PATH$EXTRA"
+        echo "command=$scripts/cudnn-compat" >> "$GITHUB_OUTPUT"
     - name: Scan
       if: inputs.scan != ''
       shell: bash
       env:
+        COMMAND: ${{ steps.install.outputs.command }}
         ARGUMENTS: ${{ inputs.scan }}
       run: |
-        mapfile -t arguments < <(grep . <<< "$ARGUMENTS")
-        "$RUNNER_TEMP/cudnn-compat/bin/cudnn-compat" scan --format github "${arguments[@]}"
+        IFS=$'\r\n' read -r -d '' -a arguments <<< "$ARGUMENTS" || true
+        "$COMMAND" scan --format github "${arguments[@]}"
     - name: Verify
       if: inputs.verify == 'true' && !cancelled()
       shell: bash
       env:
+        COMMAND: ${{ steps.install.outputs.command }}
         ARGUMENTS: ${{ inputs.verify-arguments }}
       run: |
-        mapfile -t arguments < <(grep . <<< "$ARGUMENTS")
-        "$RUNNER_TEMP/cudnn-compat/bin/cudnn-compat" verify --report cudnn-verify.html --report cudnn-verify.xml \
+        IFS=$'\r\n' read -r -d '' -a arguments <<< "$ARGUMENTS" || true
+        "$COMMAND" verify --report cudnn-verify.html --report cudnn-verify.xml \
           --format markdown "${arguments[@]}" >> "$GITHUB_STEP_SUMMARY"

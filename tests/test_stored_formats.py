@@ -38,3 +38,14 @@ def test_a_trace_still_gives_the_same_cases():
         "convolution/traced/half-tensor/c95b3cda1e",
         "dropout/traced/float/90b6f3577a",
     ]
+
+
+def test_a_trace_of_graphs_still_gives_the_same_cases():
+    cases, _ = read_trace(STORED / "trace-format-1-graphs.jsonl")
+    assert [case.name for case in cases] == [
+        "graph-convolution/traced/float/a92ec4e989",
+        "batch-norm/traced/float/b03735638b",
+        "batch-norm/traced/float/b06eb5e02e",
+        "graph-convolution/traced/float/832558146e",
+        "graph-convolution/traced/float/8f1eeb72e8",
+    ]

@@ -1,5 +1,6 @@
 """Download what the tests of the wheels run on: Python and cuDNN for Windows and for aarch64, and an old glibc."""
 
+import argparse
 import asyncio
 from importlib.metadata import requires
 from pathlib import Path
@@ -43,14 +44,19 @@ def _fetch_aarch64(into: Path) -> None:
     unpack_from_debian("bullseye", "arm64", _SYSTEM_PACKAGES, into / "system")
 
 
+def _fetch_old_glibc(into: Path) -> None:
+    unpack_from_debian("bullseye", "amd64", _SYSTEM_PACKAGES, into)
+
+
 def main() -> None:
-    for folder, fetch in ((WINDOWS, _fetch_windows), (AARCH64, _fetch_aarch64)):
-        if not folder.exists():
-            with staged(folder) as into:
+    downloads = {"windows": _fetch_windows, "aarch64": _fetch_aarch64, "old-glibc": _fetch_old_glibc}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", choices=downloads)
+    only = parser.parse_args().only
+    for name, fetch in downloads.items():
+        if only in (None, name) and not (DEPS / name).exists():
+            with staged(DEPS / name) as into:
                 fetch(into)
-    if not OLD_GLIBC.exists():
-        with staged(OLD_GLIBC.parents[1]) as into:
-            unpack_from_debian("bullseye", "amd64", _SYSTEM_PACKAGES, into)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def test_a_file_name_cannot_start_a_workflow_command(tree):
 
 def test_text_ends_with_a_summary_and_the_next_step(tree):
     tree({"a.c": FILES["a b.c"]})
-    assert cli("scan", status=1).stdout.splitlines()[-7:] == [
+    assert cli("scan", status=1).stdout.splitlines()[-8:] == [
         "2 findings in 1 file:",
         "     1  version-threshold",
         "     1  removed-api (the shim cures 1)",

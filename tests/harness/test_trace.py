@@ -35,3 +35,11 @@ def test_run_does_not_add_to_another_kind_of_file(tmp_path):
         "run", "--trace", tmp_path / "notes", "--", "true", env={"CUDNN_COMPAT_LIBRARY": library(NEWEST)}, status=2
     )
     assert "is not a trace" in done.stderr
+
+
+def test_calls_that_an_earlier_release_traced_without_their_settings_are_not_covered(tmp_path):
+    calls = "cudnnBackendExecute", "cudnnBatchNormalizationBackwardEx", "cudnnSoftmaxForward", "cudnnCTCLoss"
+    lines = "".join(f'{{"format":1,"call":"{call}"}}\n' for call in calls)
+    (tmp_path / "trace").write_text(STORED.read_text() + lines)
+    _, not_covered = read_trace(tmp_path / "trace")
+    assert {f"{call} (the trace lacks its settings)" for call in calls} < set(not_covered)

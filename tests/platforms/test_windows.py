@@ -11,7 +11,9 @@ import pefile
 import pytest
 
 from tests.calls import answers
-from tests.support import BARE, FIXTURES, ROOT, run
+from tests.shim.every_name import program_with_every_removed_name
+from tests.support import BARE, FIXTURES, ROOT, cli, run
+from tools.fetch_cudnn import CUDA_HEADERS
 from tools.fetch_platforms import WINDOWS
 
 WINE = [] if os.name == "nt" else ["wine"]
@@ -126,6 +128,21 @@ def test_doctor_knows_cudnn_9_under_8s_name(cured, tmp_path):
     assert "one cuDNN under another's name" in " ".join(
         cured.run(cured.command, "doctor", tmp_path, status=1).stdout.split()
     )
+
+
+@pytest.mark.skipif(not WINE, reason="it is about doctor on Linux")
+def test_doctor_on_linux_reads_a_windows_wheel_and_does_not_call_it_sound(wheel_for):
+    done = cli("doctor", next(WINDOWS.glob("wheels/ctranslate2-*")), env=BARE, status=2)
+    assert "cuDNN 8, carried as cudnn64_8.dll" in done.stdout
+
+
+@pytest.mark.skipif(not WINE, reason="it cross-compiles with MinGW")
+def test_a_legacy_source_builds_against_the_root(cured, tmp_path):
+    cured.run(cured.command, "install", root := tmp_path / "root")
+    (tmp_path / "old.c").write_text(program_with_every_removed_name(["cudnn_ops_infer.h"]))
+    headers = f"-I{root}/include", f"-I{CUDA_HEADERS}"
+    run("x86_64-w64-mingw32-gcc", *headers, "old.c", root / "lib/x64/cudnn.lib", "-o", "old.exe", cwd=tmp_path)
+    assert cured.run(tmp_path / "old.exe", env={"WINEPATH": root / "bin"}).stdout == "117 2000 1"
 
 
 def test_scan_and_vendor(fresh, tmp_path):
