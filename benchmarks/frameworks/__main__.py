@@ -25,7 +25,7 @@ _GROUPS = {
     "tensorflow": {"inference": list(LSTMS)},
     "onnxruntime": {"inference": list(LSTMS)},
 }
-_ROUNDS = 4
+_ROUNDS = 6
 
 
 def _measure(workload: str, on_8: Sequence[Worker], on_shim: Sequence[Worker]) -> dict[str, float]:
@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument(
         "--framework", action="append", default=[], metavar="NAME=PYTHON", help="default: this Python's"
     )
-    parser.add_argument("--processes", type=int, default=3, help="for each library")
+    parser.add_argument("--processes", type=int, default=4, help="for each library")
     options = parser.parse_args()
     commands = {name: python for name, python in python_commands(options.framework).items() if name in _GROUPS}
     if not commands:

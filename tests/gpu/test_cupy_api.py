@@ -10,6 +10,7 @@ from cudnn_harness.operations.rnn import layouts
 from cudnn_harness.operations.rnn.case import Case
 from cudnn_harness.operations.rnn.data import inputs_for
 from cudnn_harness.operations.rnn.reference import reference
+from cudnn_shim import replay_counts, set_replay
 
 pytestmark = pytest.mark.gpu
 
@@ -236,3 +237,18 @@ def test_fused_ops_keep_their_parameters(cudnn, lib, draw):
         0.5,
         7,
     ]
+
+
+def test_rnn_calls_are_replayed_although_each_has_new_descriptors(cupy, cudnn, lib):
+    case = Case("cupy", "lstm", "float", (4, 3, 1), width=5)
+    given = {name: cupy.asarray(array) for name, array in inputs_for(case).items()}
+    head = cudnn.DropoutStates(None, 0), lib.CUDNN_UNIDIRECTIONAL, lib.CUDNN_LSTM
+    arguments = *head, given["hx"], given["cx"], given["w"].reshape(-1, 1, 1), given["x"], [3, 2, 2, 1]
+    expected = cudnn.rnn_forward_inference(*arguments)[2].get().tobytes()
+    before = replay_counts().replays
+    set_replay(True)
+    try:
+        assert {cudnn.rnn_forward_inference(*arguments)[2].get().tobytes() for _ in range(20)} == {expected}
+    finally:
+        set_replay(False)
+    assert replay_counts().replays - before >= 12

@@ -33,5 +33,5 @@ endforeach()
 add_library(programs OBJECT EXCLUDE_FROM_ALL life_cycles.cpp ../../fixtures/programs/train_lstm.cpp
   ../../fixtures/programs/train_lstm_ported.cpp ../../shim/native/vendored/support.cpp
   ../../benchmarks/rnn.cpp ../gpu/faulty_cudnn.cpp ../gpu/memset_nodes.cpp ../gpu/surroundings.cpp)
-target_include_directories(programs PRIVATE "${overlay}" ../../shim/native)
+target_include_directories(programs PRIVATE "${overlay}" "${overlay}/.." ../../shim/native)
 target_include_directories(programs SYSTEM PRIVATE ${HEADERS})

@@ -7,6 +7,7 @@
 #include <link.h>
 #include <unistd.h>
 
+#include <array>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
@@ -24,12 +25,14 @@ struct Rule {
   Rule* next;
 };
 
+char* rules_text = nullptr;
 Rule* first_rule = nullptr;
 
 // The rules are copied, because a program may overwrite its environment. They are never freed.
 void read_rules() {
   const char* variable = std::getenv("CUDNN_COMPAT_RULES");
-  char* text = variable != nullptr ? strdup(variable) : nullptr;
+  rules_text = variable != nullptr ? strdup(variable) : nullptr;
+  char* text = rules_text;
   Rule** place = &first_rule;
   while (char* line = strsep(&text, "\n")) {
     Rule rule{};
@@ -57,9 +60,9 @@ bool is_on_search_path(link_map* asker, const char* name) {
   bool is_found = dlinfo(asker, RTLD_DI_SERINFO, folders) != 0;
   const Dl_serpath* entries = folders->dls_serpath;
   for (unsigned index = 0; !is_found && index < folders->dls_cnt; ++index) {
-    char path[PATH_MAX];
-    const int length = std::snprintf(path, sizeof path, "%s/%s", entries[index].dls_name, name);
-    is_found = length < PATH_MAX && access(path, R_OK) == 0;
+    std::array<char, PATH_MAX> path{};
+    const int length = std::snprintf(path.data(), path.size(), "%s/%s", entries[index].dls_name, name);
+    is_found = length < PATH_MAX && access(path.data(), R_OK) == 0;
   }
   std::free(folders);
   return is_found;
