@@ -28,6 +28,7 @@ from cudnn_harness.running.subjects import Subject
             200e-6,
             "not recovered: at best 200 µs with engine 5,",
         ),
+        ("convolution/plain/half/nchw/data/algo-1", "fastest", 90e-6, "recovered: 90 µs with engine 5, in a plan"),
         ("rnn/lstm/float/plain", "static", 50e-6, "recovered: 50 µs with CUDNN_RNN_ALGO_PERSIST_STATIC"),
         ("softmax/log/channel/float/image", "", 0, "no other algorithm or engine runs it"),
     ],

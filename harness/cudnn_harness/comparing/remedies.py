@@ -1,23 +1,15 @@
 """For a case that got slower, say whether another algorithm or engine recovers the time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
 
 from cudnn_harness.comparing.report import Flag
-from cudnn_harness.operations.cases import operation_of
+from cudnn_harness.operations.alternatives import alternatives
 from cudnn_harness.operations.common.operation import Case
 from cudnn_harness.recording import Recording, Result
 from cudnn_harness.running.subjects import Subject
 
 _CLOSE_RATIO = 1.25
 _CLOSE_SECONDS = 5e-6
-
-
-def _alternatives(case: Case) -> dict[str, Any]:
-    """Return the other ways to compute a case, each under its setting and with a name of its own."""
-    others = operation_of(case.name).alternatives(case)
-    return {setting: replace(other, name=f"{case.name}/{i}") for i, (setting, other) in enumerate(others.items())}
 
 
 def _remedy(old: Result, tried: dict[str, Result]) -> str:
@@ -43,10 +35,10 @@ def with_remedies(
         slower = [flag for flag in flags if flag.kind == "slower" and flag.subject == subject.name]
         if subject.is_recorded or subject.base or not slower:
             continue
-        alternatives = {case.name: _alternatives(case) for case in cases if any(f.case == case.name for f in slower)}
-        to_run = [other for others in alternatives.values() for other in others.values()]
+        choices = {case.name: alternatives(case) for case in cases if any(f.case == case.name for f in slower)}
+        to_run = [other for others in choices.values() for other in others.values()]
         results = run(subject, to_run).results if to_run else {}
         for flag in slower:
-            tried = {setting: results[other.name] for setting, other in alternatives[flag.case].items()}
+            tried = {setting: results[other.name] for setting, other in choices[flag.case].items()}
             remedies[flag] = _remedy(by_name[flag.against].run.results[flag.case], tried)
     return [flag._replace(remedy=remedies.get(flag, "")) for flag in flags]

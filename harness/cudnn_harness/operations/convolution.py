@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -184,18 +184,6 @@ def tolerance_of(case: Convolution, algorithm: str, _label: str) -> str:
     return f"{rounding}-winograd" if "winograd-nonfused" in algorithm and rounding in ("float", "half") else rounding
 
 
-def _alternatives(case: Convolution) -> dict[str, Convolution]:
-    catalog = cudnn_catalog.load()
-    step = PASSES[case.direction]
-    names = algorithms(case.direction)
-    enumerators = catalog.enumerators(f"cudnnConvolution{step.short}Algo_t", catalog.latest(8))
-    return {
-        f"{enumerator}, which cudnnFindConvolution{step.function}Algorithm finds": replace(case, algorithm=names[value])
-        for enumerator, value in enumerators.items()
-        if value in names
-    }
-
-
 OPERATION = Operation(
     "convolution",
     Convolution,
@@ -205,5 +193,4 @@ OPERATION = Operation(
     reference,
     may_vary=lambda case: case.direction != "forward",
     tolerance_of=tolerance_of,
-    alternatives=_alternatives,
 )

@@ -240,14 +240,6 @@ def _tolerance_of(case: GraphConvolution, algorithm: str, label: str) -> str:
     return convolution.tolerance_of(case, "winograd-nonfused" if is_inexact else "", label)
 
 
-def _alternatives(case: GraphConvolution) -> dict[str, GraphConvolution]:
-    setting = (
-        "{algorithm}, which a framework finds by its search: torch.backends.cudnn.benchmark = True in PyTorch, and "
-        "autotuning, which is on by default, in TensorFlow and JAX"
-    )
-    return {setting: replace(case, algorithm="fastest")}
-
-
 OPERATION = Operation(
     NAME,
     GraphConvolution,
@@ -258,5 +250,4 @@ OPERATION = Operation(
     may_vary=lambda case: case.direction != "forward" or case.algorithm != "heuristic",
     tolerance_table="convolution",
     tolerance_of=_tolerance_of,
-    alternatives=_alternatives,
 )

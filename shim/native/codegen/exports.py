@@ -25,7 +25,7 @@ def _guarded(function: Symbol) -> str:
     """Return a call of the core's own implementation, with its exceptions turned into a status."""
     arguments = syntax.arguments(function)
     if routes.is_written_in_c(function):
-        return f'finish_call("{function.name}", {routes.vendored_name(function)}({arguments}), nullptr)'
+        return f'guard("{function.name}", [&] {{ check({routes.vendored_name(function)}({arguments})); }})'
     return f'guard("{function.name}", [&] {{ impl::{function.name}({arguments}); }})'
 
 

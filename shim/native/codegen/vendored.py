@@ -67,7 +67,7 @@ def header(catalog: Catalog) -> str:
         "#include <cuda_runtime.h>\n#include <cudnn.h>",
         "#if CUDNN_MAJOR >= 8 && !defined(CUDNN_COMPAT_OVERLAY_H)",
         '#ifdef __cplusplus\nextern "C" {\n#endif',
-        "#define CUDNN_COMPAT_REAL(name) name",
+        "#define CUDNN_COMPAT_REAL(name) name\n#define CUDNN_COMPAT_REFUSAL(status, reason) status",
         "#if CUDNN_MAJOR >= 9",
         "\n".join(overlay.removed_types_and_macros(catalog, catalog.latest(8))),
         _text_of("inline/cleared_filters.h"),

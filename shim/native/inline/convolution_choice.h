@@ -1,7 +1,8 @@
 /* cuDNN 7's queries for one convolution algorithm under a workspace limit.
  *
  * This is C, so that the vendored header can hold it and a project that needs nothing else compiles no C++. The core
- * includes it too. CUDNN_COMPAT_REAL(name) gives the real library's function. */
+ * includes it too. CUDNN_COMPAT_REAL(name) gives the real library's function, and CUDNN_COMPAT_REFUSAL(status, reason)
+ * a status. */
 #pragma once
 
 #include <stddef.h>
@@ -20,8 +21,9 @@ enum { CUDNN_COMPAT_MOST_ALGORITHMS = 32 };
     cudnnStatus_t status;                                                                                              \
     int ranked = 0;                                                                                                    \
     int place;                                                                                                         \
-    if (!chosen || (unsigned)preference > CUDNN_CONVOLUTION_FWD_SPECIFY_WORKSPACE_LIMIT) {                             \
-      return CUDNN_STATUS_BAD_PARAM;                                                                                   \
+    if (!chosen) return CUDNN_COMPAT_REFUSAL(CUDNN_STATUS_BAD_PARAM, "the result pointer is NULL");                    \
+    if ((unsigned)preference > CUDNN_CONVOLUTION_FWD_SPECIFY_WORKSPACE_LIMIT) {                                        \
+      return CUDNN_COMPAT_REFUSAL(CUDNN_STATUS_BAD_PARAM, "unknown preference");                                       \
     }                                                                                                                  \
     if ((int)preference == CUDNN_CONVOLUTION_FWD_NO_WORKSPACE) limit = 0;                                              \
     if ((int)preference == CUDNN_CONVOLUTION_FWD_PREFER_FASTEST) limit = (size_t)-1;                                   \
@@ -40,7 +42,7 @@ enum { CUDNN_COMPAT_MOST_ALGORITHMS = 32 };
         return status;                                                                                                 \
       }                                                                                                                \
     }                                                                                                                  \
-    return CUDNN_STATUS_NOT_SUPPORTED;                                                                                 \
+    return CUDNN_COMPAT_REFUSAL(CUDNN_STATUS_NOT_SUPPORTED, "no algorithm runs this within the workspace limit");      \
   }
 
 CUDNN_COMPAT_DEFINE_CHOICE(Forward, Fwd, CUDNN_CONVOLUTION_FWD_ALGO_COUNT, cudnnTensorDescriptor_t,

@@ -25,7 +25,7 @@ std::string environment_variable(const char* name) {
 
 // With a full path, what the library links is looked for in its own folder first.
 Library open_library(const char* name) {
-  fs::path path = fs::u8path(name).make_preferred();
+  const fs::path path = fs::u8path(name).make_preferred();
   return LoadLibraryExW(path.c_str(), nullptr, path.is_absolute() ? LOAD_WITH_ALTERED_SEARCH_PATH : 0);
 }
 

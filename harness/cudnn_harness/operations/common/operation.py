@@ -43,8 +43,6 @@ class Operation(Generic[C]):
     """This names the table of tolerances.toml, if that is another operation's."""
     tolerance_of: Callable[[C, str, str], str] = lambda case, _algorithm, _label: case.precision
     """This names the entry in that table, given the algorithm that ran and the label of one array."""
-    alternatives: Callable[[C], dict[str, C]] = lambda _: {}
-    """This gives other ways to compute a case, each under the setting that gets it. ``{algorithm}`` is what ran."""
 
 
 class Precision(NamedTuple):
