@@ -26,7 +26,7 @@ def _of_convolution(case: Convolution) -> dict[str, Convolution]:
         for enumerator, value in enumerators.items()
         if value in names
     }
-    as_graph = GraphConvolution(**vars(case) | {"name": f"graph-{case.name}", "algorithm": "fastest"})
+    as_graph = replace(GraphConvolution(**vars(case)), name=f"graph-{case.name}", algorithm="fastest")
     return others | {"{algorithm}, in a plan of the graph API that is made once and reused": as_graph}
 
 
