@@ -5,7 +5,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -44,8 +43,7 @@ def _build_wheel(sdist: Path, tag: str, out: Path) -> Path:
     target = TARGETS[tag]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        with tarfile.open(sdist) as archive:
-            archive.extractall(folder / "source", filter="data")
+        shutil.unpack_archive(sdist, folder / "source")
         defines = {
             "CMAKE_CXX_COMPILER": _compiler(folder, target),
             "CMAKE_SYSTEM_NAME": target.system,

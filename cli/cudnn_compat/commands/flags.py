@@ -8,6 +8,7 @@ from cudnn_shim.build.flags import compile_flags, link_flags
 from cudnn_shim.core import native_folder
 from cudnn_shim.environment.locate import find_cudnn
 from cudnn_shim.errors import ShimError
+from cudnn_shim.system import names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Exit:
+    if names.IS_WINDOWS:
+        return fail("flags works only on Linux. Build against the root that cudnn-compat install writes.")
     both = options.cflags == options.libs
     try:
         shim, cudnn = native_folder(), find_cudnn()
