@@ -65,7 +65,7 @@ class Judge:
         if same:
             return Problem("off-path", f"{what}, and {same} is off the loader's path", library=library)
         if major < 8:
-            step = Step("The shim serves cuDNN 7's sources, and not its binaries. Rebuild it as docs/builds.md says.")
+            step = Step("The shim serves cuDNN 7's sources, and not its binaries. Rebuild it as docs/overlay.md says.")
             return Problem("needs-7", what, own_step=step)
         have = f"there is only {other}" if other else "no cuDNN is installed"
         return Problem(f"needs-{major}", f"{what}, and {have}", library=library)
