@@ -104,6 +104,7 @@ class CudaLibrary:
     wheel: str
     numbers: dict[str, str] = field(hash=False)
     windows_numbers: dict[str, str] = field(default_factory=dict, hash=False)
+    requirements: dict[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,8 @@ class Package:
     build_info: str = ""
     opens: list[str] = field(default_factory=list, hash=False)
     opens_bare_names: bool = False
+    runs_ptxas: bool = False
+    ptxas_limits: dict[str, str] = field(default_factory=dict, hash=False)
 
     def cudnn_for(self, release: str) -> tuple[int, ...] | None:
         """Return the lowest cuDNN that a release needs, such as (8,) or (9, 3), or None if any will do."""

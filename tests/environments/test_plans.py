@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from cudnn_shim.environment.doctor import gpus
+from cudnn_shim.environment.doctor import gpus, ptxas
 from cudnn_shim.environment.doctor.diagnose import Examination
 from tests.environments.test_doctor import pytestmark  # noqa: F401
 from tests.support import BARE, CUBLAS, CUDNN_8, OLDEST, cli, library, needs
@@ -70,6 +70,66 @@ def test_a_pinned_cudnn_that_is_too_old_stays(venv):
 def test_a_wheel_whose_files_are_gone_is_installed_again(venv):
     venv.register("nvidia-cublas-cu12", "12.4.5.8", record="nvidia/cublas/lib/libcublas.so.12,,\n")
     assert plan(venv) == ["--force-reinstall --no-deps nvidia-cublas-cu12==12.4.5.8"]
+
+
+@pytest.mark.parametrize(
+    ("release", "cuda", "wheel"),
+    [
+        ("0.4.28", 12, "nvidia-cuda-nvcc-cu12"),
+        ("0.4.35", 12, "'nvidia-cuda-nvcc-cu12<12.9'"),
+        ("0.7.2", 13, "'nvidia-cuda-nvcc==13.*'"),
+    ],
+)
+def test_jax_needs_ptxas(venv, tmp_path, monkeypatch, release, cuda, wheel):
+    def cures():
+        problems = Examination([venv.prefix], lambda *_: lambda: None).diagnose().problems
+        return [problem.cure.split()[-1] for problem in problems if problem.kind == "missing-ptxas"]
+
+    venv.register("jax", release)
+    venv.register(f"jax-cuda{cuda}-plugin", release)
+    venv.compile(f"jax_plugins/xla_cuda{cuda}/xla_cuda_plugin.so", "")
+    monkeypatch.setattr(ptxas, "TOOLKIT", tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert cures() == [wheel]
+    venv.write("nvidia/cuda_nvcc/bin/ptxas").chmod(0o755)
+    assert cures() == []
+
+
+@pytest.mark.parametrize(
+    ("linked", "wheels"),
+    [
+        (["cudart.so.11.0", "nccl.so.2", "nvToolsExt.so.1"], "nvidia-nccl-cu11 nvidia-nvtx-cu11"),
+        (["cudart.so.12", "nccl.so.2", "nvToolsExt.so.1"], "nvidia-nccl-cu12 'nvidia-nvtx-cu12<12.9'"),
+        (["cudart.so.13", "nccl.so.2"], "nvidia-nccl-cu13"),
+    ],
+)
+def test_nccl_and_nvtx_come_from_the_wheels_for_the_programs_cuda(venv, linked, wheels):
+    libraries = [venv.compile(f"lib{name}", "", f"-Wl,-soname,lib{name}") for name in linked]
+    venv.compile("app/user.so", USER, "-Wl,--no-as-needed", library(CUDNN_8), *libraries)
+    for file in libraries:
+        file.unlink()
+    assert plan(venv)[1].endswith(wheels)
+
+
+def test_an_extension_gets_the_libraries_that_its_framework_has_loaded(venv):
+    nccl = venv.compile("nvidia/nccl/lib/libnccl.so.2", "", "-Wl,-soname,libnccl.so.2")
+    linking = f"-Wl,--no-as-needed,--disable-new-dtags,-rpath={nccl.parent}:{library(CUDNN_8).parent}:{CUBLAS}"
+    torch = venv.compile("torch/lib/libtorch_cuda.so", USER, linking, library(CUDNN_8), nccl)
+    venv.compile("extension/_C.so", "", "-Wl,--no-as-needed", nccl, torch)
+    assert report(venv, status=0)["problems"] == []
+    nccl.unlink()
+    assert {problem["kind"] for problem in report(venv)["problems"]} == {"missing-cuda"}
+
+
+def test_a_side_module_of_a_framework_may_lack_a_library(venv):
+    other = venv.compile("libother.so", "", "-Wl,-soname,libother.so")
+    linking = f"-Wl,--no-as-needed,--disable-new-dtags,-rpath={library(CUDNN_8).parent}:{CUBLAS}"
+    torch = venv.compile("torch/lib/libtorch_cuda.so", USER, linking, library(CUDNN_8))
+    side = venv.compile("torch/_side.so", "", "-Wl,--no-as-needed", other, torch)
+    other.unlink()
+    assert f"The optional {side} lacks libother.so." in report(venv, status=0)["notes"]
+    side.rename(venv.site / "_own.so")
+    assert [problem["kind"] for problem in report(venv)["problems"]] == ["missing-library"]
 
 
 def test_two_packages_that_open_the_bare_name_conflict(venv_with_9):

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from cudnn_shim.environment import enable, locate
-from cudnn_shim.environment.doctor import gpus, installations, needs, plan
+from cudnn_shim.environment.doctor import gpus, installations, needs, plan, ptxas
 from cudnn_shim.environment.doctor.installer import Installer
 from cudnn_shim.environment.doctor.model import Diagnosis, Problem
 from cudnn_shim.environment.doctor.problems import Judge
@@ -142,7 +142,10 @@ class Examination:
         diagnosis.gpus = gpus.present()
         now, judge = self._judge(supply_now)
         diagnosis.problems += now
-        diagnosis.problems += installations.emptied_wheels(Installer(self.environment)) if self._is_whole else ()
+        installer = Installer(self.environment)
+        diagnosis.problems += installations.emptied_wheels(installer) if self._is_whole else ()
+        examined = [package for package in self._packages if set(package.binaries) & set(self._starts)]
+        diagnosis.problems += ptxas.missing_ptxas(examined, installer)
         diagnosis.notes += judge.notes
         if diagnosis.problems:
             remaining, _ = self._judge(lambda _: full)

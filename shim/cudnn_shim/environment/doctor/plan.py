@@ -40,6 +40,8 @@ def _cuda_requirement(name: str, cuda: int | None) -> str | None:
     if library is None or not majors:
         return None
     major = cuda if cuda in majors else _USUAL_CUDA if _USUAL_CUDA in majors else majors[-1]
+    if str(major) in library.requirements:
+        return library.requirements[str(major)]
     if major < 13:
         return f"{library.wheel}-cu{major}"
     return f"{library.wheel}=={library.numbers[str(major)].partition('.')[0]}.*"

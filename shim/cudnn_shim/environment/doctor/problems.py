@@ -86,11 +86,20 @@ class Judge:
             step = Step("The name does not say which cuDNN is meant. Install the development package of that version.")
             yield Problem("bare-name", message, own_step=step)
 
-    def _is_loaded_by_python(self, missing: Missing) -> bool:
+    def _comes_with_a_package(self, missing: Missing, process: Process) -> bool:
+        """An extension of a package such as PyTorch is imported after it, and gets the libraries that it loaded."""
+        folders = [package.folder.resolve() for package in self._packages]
+        others = [folder for folder in folders if folder not in missing.asker.path.resolve().parents]
+        askers = [loaded.asker for loaded in process.loaded if loaded.asker and loaded.binary.soname == missing.name]
+        return any(folder in asker.path.resolve().parents for asker in askers for folder in others)
+
+    def _is_loaded_by_python(self, missing: Missing, process: Process) -> bool:
         """A package may load a library by its path before it loads the binary that needs it."""
         asker = missing.asker
         if any(link.binary.is_program for link in asker.chain() if link.path != self._diagnosis.environment.python):
             return False
+        if self._comes_with_a_package(missing, process):
+            return True
         if names.parse_cudnn(missing.name) or names.cuda_library(missing.name):
             script = asker.path.with_name("__init__.py")
             is_opened = missing.name in asker.binary.opened and script.is_file()
@@ -98,13 +107,19 @@ class Judge:
             return is_opened and is_installed and b"libcudnn" in script.read_bytes()
         return missing.name.lower() in self._file_names or missing.name.startswith("libpython")
 
-    def _of_missing(self, missing: Missing) -> Iterator[Problem]:
+    def _is_side_module(self, asker: Loaded) -> bool:
+        """A known package's use of cuDNN does not depend on its other modules, such as PyTorch's for NCCL."""
+        is_in_package = any(package.folder in asker.path.parents for package in self._packages)
+        is_essential = any(uses_cudnn(link.binary) or self._files.package_of(link.path) for link in asker.chain())
+        return is_in_package and not is_essential
+
+    def _of_missing(self, missing: Missing, process: Process) -> Iterator[Problem]:
         name = Path(missing.name).name
         who = self._who(missing.asker)
         holder = self._installation_of(missing.asker)
         if names.is_driver(name):
-            self.notes[f"{who} needs NVIDIA's driver, which is not installed here."] = None
-        elif self._is_loaded_by_python(missing) or name == names.BARE_CUDNN:
+            self.notes["NVIDIA's driver is needed, and is not installed here."] = None
+        elif self._is_loaded_by_python(missing, process) or name == names.BARE_CUDNN:
             return
         elif cudnn := names.parse_cudnn(name):
             is_lacking_part = holder is not None and holder.major == cudnn.major and name in holder.lacking
@@ -115,6 +130,8 @@ class Judge:
         elif names.cuda_library(name):
             asker = f"the cuDNN of {who}" if holder else who
             yield Problem("missing-cuda", f"{asker} needs {name}, which the loader does not find", library=name)
+        elif self._is_side_module(missing.asker):
+            self.notes[f"The optional {who} lacks {name}."] = None
         else:
             step = Step(f"Install the package that provides {name}, or put its folder on {loader.PATH_VARIABLE}.")
             if holder and holder.is_shim:
@@ -139,7 +156,7 @@ class Judge:
 
     def _of_process(self, process: Process) -> Iterator[Problem]:
         for missing in process.missing:
-            yield from self._of_missing(missing)
+            yield from self._of_missing(missing, process)
         yield from self._of_cudnn(process)
         for loaded in process.loaded:
             asked = (*loaded.binary.linked, *loaded.binary.opened)
