@@ -24,6 +24,7 @@ def _cudnn_if_any() -> Install | None:
         if os.environ.get(VARIABLE):
             raise
         note(f"{error}\nInstalling all the same. Programs will need a cuDNN 9 on the loader's path.")
+        note("To use the folder as a cuDNN root for builds, install again once there is a cuDNN 9.")
         return None
 
 
