@@ -32,6 +32,11 @@ def _symbol(name: str, facts: dict[str, Any], versions: dict[str, Version]) -> S
     )
 
 
+def normal_name(name: str) -> str:
+    """Return a package's name as PyPI compares it. ``packaging`` has this too, but is slow to import."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
 class Catalog:
     def __init__(self, facts: dict[str, Any], judgements: dict[str, Any], packages: dict[str, Any]) -> None:
         versions = {release["version"]: Version.parse(release["version"]) for release in facts["releases"]}
@@ -79,7 +84,7 @@ class Catalog:
 
     def package(self, name: str) -> Package | None:
         """Return the facts about a package, by its name on PyPI, conda, Maven or NuGet."""
-        normal = re.sub(r"[-_.]+", "-", name).lower()
+        normal = normal_name(name)
         return next((p for p in self.packages if any(fnmatchcase(normal, pattern) for pattern in p.names)), None)
 
     def macro_replacement(self, macro: Symbol) -> str:

@@ -24,7 +24,7 @@ class Comparison(NamedTuple):
 
     @property
     def is_inline(self) -> bool:
-        return any(side.uncast() is self.written for side in self.expr.args)
+        return self.expr.has_operand(self.written)
 
 
 def both_ways(expr: Expr) -> list[tuple[Expr, str, Expr]]:

@@ -44,6 +44,13 @@ def _guards_in_expression(expr: Expr) -> Iterator[tuple[Expr, bool]]:
             yield from ((earlier, outer.op == "&&") for earlier in outer.args[: outer.args.index(inner)])
 
 
+def _all_hold(verdicts: list[bool | None]) -> bool | None:
+    """Return whether some tests all hold. None stands for a test, or an answer, that is not known."""
+    if False in verdicts:
+        return False
+    return None if None in verdicts else True
+
+
 class Evaluator:
     """A value is a number, a truth or a tuple. None means that it depends on more than the version.
 
@@ -79,7 +86,7 @@ class Evaluator:
             if arm.test:
                 truth = self.truth(arm.condition) if arm.condition else None
                 verdicts.append(None if truth is None else truth == (position == index))
-        return False if False in verdicts else None if None in verdicts else True
+        return _all_hold(verdicts)
 
     def runs(self, offset: int, given: int | None = None) -> bool | None:
         """Return whether a place runs. With ``given``, the answer assumes that another place does."""
@@ -90,7 +97,7 @@ class Evaluator:
                 verdicts.append(self.arm_runs(choice, index))
             elif assumed[choice] != index:
                 verdicts.append(None if choice.is_switch else False)
-        return False if False in verdicts else None if None in verdicts else True
+        return _all_hold(verdicts)
 
     def may_run(self, offset: int) -> bool:
         """Return false if a test of the version, or of which of cuDNN's files exist, keeps a place from running."""

@@ -27,11 +27,7 @@ def _includes_cudnn(tree: Tree, unit: Unit, offset: int, assumed: set[str], seen
         header = headers.resolve(tree, unit.source, include.included)
         if header is None:
             is_own_name = include.included == unit.source.name
-            if (
-                headers.is_nvidias_name(tree, include.included)
-                and "version" not in include.included
-                and not is_own_name
-            ):
+            if headers.declares_the_api(tree, include.included) and not is_own_name:
                 return True
         elif (inner := unit_of(tree, header)) not in seen:
             seen.add(inner)

@@ -10,7 +10,7 @@ from cudnn_analyzer.languages.excerpt import Excerpt
 from cudnn_analyzer.languages.expressions import Expr
 from cudnn_analyzer.languages.intervals import Intervals
 from cudnn_analyzer.project.source import Source
-from cudnn_analyzer.project.tree import Tree
+from cudnn_analyzer.project.tree import Tree, per_tree
 
 
 class Statement:
@@ -307,10 +307,7 @@ class Document:
 D = TypeVar("D", bound=Document)
 
 
+@per_tree
 def document_for(tree: Tree, kind: type[D], source: Source) -> D:
-    """Return a source as a document of some kind. Each is made once in a scan."""
-    key = kind, source
-    if key not in tree.memo:
-        tree.memo[key] = kind(tree, source)
-    document: D = tree.memo[key]
-    return document
+    """Return a source as a document of some kind."""
+    return kind(tree, source)

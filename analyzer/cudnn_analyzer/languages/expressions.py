@@ -54,6 +54,10 @@ class Expr:
             expr = expr.args[0]
         return expr
 
+    def has_operand(self, other: "Expr") -> bool:
+        """Return whether another node is one of this one's operands, with or without casts."""
+        return any(operand.uncast() is other for operand in self.args)
+
     def walk(self) -> Iterator["Expr"]:
         pending = [self]
         while pending:

@@ -51,7 +51,7 @@ def _depends_on_cudnn_for_the_runtime(document: Document, unit: Unit) -> bool:
     outside = {
         i.included for file in files for i in file.includes if not headers.resolve(tree, file.source, i.included)
     }
-    nvidias = {name for name in outside if headers.is_nvidias_name(tree, name) and "version" not in name}
+    nvidias = {name for name in outside if headers.declares_the_api(tree, name)}
     return bool(nvidias) and all(
         _WITHOUT_THE_RUNTIME.fullmatch(name) or "cudnn_version" in name for name in outside - nvidias
     )
@@ -71,7 +71,7 @@ def _needs_the_runtime(document: Document, call: Expr) -> bool:
 
 def _fix(document: Document, unit: Unit, offset: int) -> Fix | None:
     for include in unit.includes:
-        is_cudnns = headers.is_nvidias_name(document.tree, include.included) and "version" not in include.included
+        is_cudnns = headers.declares_the_api(document.tree, include.included)
         if is_cudnns and set(unit.branches_at(include.start)) <= set(unit.branches_at(offset)):
             return Fix(include.start, include.start, "#include <cuda_runtime.h>\n", is_safe=True)
     return None

@@ -78,7 +78,7 @@ def _literals(values: Values) -> Iterator[_Literal]:
 def _fix(values: Values, literal: _Literal, name: str) -> Fix | None:
     document = values.document
     token = literal.written.token
-    is_inline = any(side.uncast() is literal.written for side in literal.use.args)
+    is_inline = literal.use.has_operand(literal.written)
     if document.source.language is not Language.C or not is_inline or not can_write(document, token.start, name):
         return None
     is_status = literal.subject is None or is_certainly_a_status(values, literal.subject)

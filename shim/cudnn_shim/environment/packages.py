@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cudnn_catalog
-from cudnn_shim.environment.python_environment import normal_name
 from cudnn_shim.system import names
 
 
@@ -46,7 +45,7 @@ def _releases(site: Path) -> Iterator[tuple[str, str]]:
     """Yield each package's name and version. The folders' names hold both, so no file is read."""
     for folder in site.glob("*.dist-info"):
         name, _, version = folder.stem.partition("-")
-        yield normal_name(name), version
+        yield cudnn_catalog.normal_name(name), version
 
 
 def _number_after(key: str, text: str) -> int | None:

@@ -12,6 +12,8 @@ from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from typing import Literal
 
+from cudnn_catalog import normal_name
+
 OWN_FOLDER = "cudnn_compat_libraries"
 """Where a package pins another cuDNN, ``doctor --fix`` installs cuDNN 9 into this folder inside site-packages."""
 
@@ -91,10 +93,6 @@ class Environment:
 
     def holds(self, path: Path) -> bool:
         return any(path.absolute().is_relative_to(folder) for folder in self.sites)
-
-
-def normal_name(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _holds_packages(folder: Path) -> bool:

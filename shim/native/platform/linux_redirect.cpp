@@ -13,7 +13,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#define REDIRECT_EXPORT extern "C" __attribute__((visibility("default")))
+#include "abi/export.h"
 
 namespace {
 
@@ -79,14 +79,14 @@ bool applies(const Rule& rule, const char* asked, link_map* asker) {
 
 }  // namespace
 
-REDIRECT_EXPORT unsigned la_version(unsigned /*newest*/) {
+COMPAT_EXPORT unsigned la_version(unsigned /*newest*/) {
   read_rules();
   return 1;
 }
 
 // The loader sets each library's cookie to the address of its link map.
 // NOLINTNEXTLINE(readability-non-const-parameter,readability-inconsistent-declaration-parameter-name)
-REDIRECT_EXPORT char* la_objsearch(const char* name, uintptr_t* cookie, unsigned stage) {
+COMPAT_EXPORT char* la_objsearch(const char* name, uintptr_t* cookie, unsigned stage) {
   auto* asker = reinterpret_cast<link_map*>(*cookie);  // NOLINT(performance-no-int-to-ptr)
   for (const Rule* rule = first_rule; stage == LA_SER_ORIG && rule != nullptr; rule = rule->next) {
     if (applies(*rule, name, asker)) return rule->file;
@@ -95,4 +95,4 @@ REDIRECT_EXPORT char* la_objsearch(const char* name, uintptr_t* cookie, unsigned
 }
 
 // Opens a name with this library as the asker, so that the folder from which it was loaded is searched.
-REDIRECT_EXPORT bool ccompat_open_beside(const char* name) { return dlopen(name, RTLD_LAZY) != nullptr; }
+COMPAT_EXPORT bool ccompat_open_beside(const char* name) { return dlopen(name, RTLD_LAZY) != nullptr; }

@@ -18,6 +18,11 @@ def is_nvidias_name(tree: Tree, name: str) -> bool:
     return plain.startswith("cudnn") and any(plain in release.headers for release in tree.catalog.releases)
 
 
+def declares_the_api(tree: Tree, name: str) -> bool:
+    """Return whether a name is that of one of cuDNN's headers, other than the one which has only the version."""
+    return is_nvidias_name(tree, name) and "version" not in name
+
+
 def is_vendored(source: Source) -> bool:
     return source.name.startswith("cudnn_compat.") and "Written by `cudnn-compat vendor`" in source.text[:4000]
 

@@ -1,6 +1,5 @@
 """The case that stands for each traced call."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,7 +15,16 @@ from cudnn_harness.operations.lrn import Normalization
 from cudnn_harness.operations.rnn import case as rnn
 from cudnn_harness.operations.rnn.driver import enum
 from cudnn_harness.operations.traces.graphs import case_of_graph
-from cudnn_harness.operations.traces.values import Call, NotCoveredError, layout_of, precision_of, sizes, word_for
+from cudnn_harness.operations.traces.values import (
+    Call,
+    NotCoveredError,
+    layout_of,
+    precision_of,
+    require_whole_groups,
+    shows_its_layout,
+    sizes,
+    word_for,
+)
 
 
 def _word(value: int, words: str) -> Any:
@@ -27,10 +35,9 @@ def _convolution(direction: str, call: Call) -> Case:
     x = call.get("xDesc") or call["dxDesc"]
     w = call.get("wDesc") or call["dwDesc"]
     settings = call["convDesc"]
-    if sizes(x["dims"])[1] % sizes(w["dims"])[1]:  # cuDNN derives the groups from these.
-        raise ValueError("the filter's channels do not divide the input's")
+    require_whole_groups(x, w)
     layout: Layout = "nhwc" if w["format"] == constant("CUDNN_TENSOR_NHWC") else "nchw"
-    if min(x["dims"][1], math.prod(x["dims"][2:])) > 1 and layout != layout_of(x):
+    if shows_its_layout(x) and layout != layout_of(x):
         raise NotCoveredError("its input and its filter differ in layout")
     return convolution.Convolution(
         "convolution",

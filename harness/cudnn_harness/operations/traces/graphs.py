@@ -7,7 +7,15 @@ from cudnn_harness.operations.common.library import constant
 from cudnn_harness.operations.common.operation import Case
 from cudnn_harness.operations.common.tensors import Layout
 from cudnn_harness.operations.graph_convolution import FUSIONS, KINDS, NAME, GraphConvolution
-from cudnn_harness.operations.traces.values import Call, NotCoveredError, layout_of, precision_of, sizes
+from cudnn_harness.operations.traces.values import (
+    Call,
+    NotCoveredError,
+    layout_of,
+    precision_of,
+    require_whole_groups,
+    shows_its_layout,
+    sizes,
+)
 
 _OTHER_GRAPH = "its graph is not one convolution with at most an addition, a bias and a ReLU"
 _NO_CEILING = 1e30
@@ -51,9 +59,7 @@ def _step(operation: Call) -> str:
 
 
 def _layout(tensors: list[Call]) -> Layout:
-    """A tensor with one channel, or with one place, is the same in both layouts, and so says nothing."""
-    telling = [tensor for tensor in tensors if min(tensor["dims"][1], math.prod(tensor["dims"][2:])) > 1]
-    layouts = {layout_of(tensor) for tensor in telling}
+    layouts = {layout_of(tensor) for tensor in tensors if shows_its_layout(tensor)}
     if len(layouts) > 1:
         raise NotCoveredError("its tensors differ in layout")
     return layouts.pop() if layouts else "nchw"
@@ -71,9 +77,8 @@ def case_of_graph(call: Call) -> Case:
     padding = _values(settings, "CONVOLUTION_PRE_PADDINGS")
     if padding != _values(settings, "CONVOLUTION_POST_PADDINGS"):
         raise NotCoveredError("its padding is not symmetric")
-    if sizes(x["dims"])[1] % sizes(w["dims"])[1]:
-        raise ValueError("the filter's channels do not divide the input's")
-    sizes(y["dims"])
+    require_whole_groups(x, w)
+    sizes(y["dims"])  # This refuses an output that is too large.
     return GraphConvolution(
         NAME,
         precision_of(x["type"], _values(settings, "CONVOLUTION_COMP_TYPE")[0]),

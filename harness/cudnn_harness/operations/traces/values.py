@@ -38,6 +38,17 @@ def layout_of(tensor: Call) -> Layout:
     return "nhwc" if tensor["strides"][1] == 1 and tensor["strides"][-1] > 1 else "nchw"
 
 
+def shows_its_layout(tensor: Call) -> bool:
+    """Return false for a tensor with one channel or one place, which is the same in both layouts."""
+    return bool(min(tensor["dims"][1], math.prod(tensor["dims"][2:])) > 1)
+
+
+def require_whole_groups(x: Call, w: Call) -> None:
+    """Refuse a convolution whose number of groups, which cuDNN derives from the channels, is not a whole number."""
+    if sizes(x["dims"])[1] % sizes(w["dims"])[1]:
+        raise ValueError("the filter's channels do not divide the input's")
+
+
 def word_for(value: int, enumerators: dict[str, str]) -> str:
     """Return the harness's word for one of cuDNN's numbers."""
     words = {constant(enumerator): word for word, enumerator in enumerators.items()}

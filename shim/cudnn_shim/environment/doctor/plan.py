@@ -7,13 +7,13 @@ from dataclasses import replace
 from packaging.requirements import InvalidRequirement, Requirement
 
 import cudnn_catalog
-from cudnn_catalog import Version
+from cudnn_catalog import Version, normal_name
 from cudnn_shim.environment import locate
 from cudnn_shim.environment.doctor import gpus
 from cudnn_shim.environment.doctor.installer import Installer
 from cudnn_shim.environment.doctor.model import Diagnosis, Installation, Problem, Step, command_line
 from cudnn_shim.environment.doctor.problems import RUN
-from cudnn_shim.environment.python_environment import OWN_FOLDER, Environment, normal_name
+from cudnn_shim.environment.python_environment import OWN_FOLDER, Environment
 from cudnn_shim.environment.supply import Supply
 from cudnn_shim.system import names
 

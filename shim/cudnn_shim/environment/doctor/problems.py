@@ -41,6 +41,9 @@ class Judge:
         self.used: set[Installation] = set()
         self.notes: dict[str, None] = {}
 
+    def _note_optional(self, who: str, lacking: Sequence[str]) -> None:
+        self.notes[f"The optional {who} lacks {', '.join(lacking)}."] = None
+
     def _who(self, loaded: Loaded) -> str:
         """Name the user of cuDNN that led to a file, and the binary that led to that user."""
         chain = [link for link in loaded.chain() if link.path != self._diagnosis.environment.python]
@@ -131,7 +134,7 @@ class Judge:
             asker = f"the cuDNN of {who}" if holder else who
             yield Problem("missing-cuda", f"{asker} needs {name}, which the loader does not find", library=name)
         elif self._is_side_module(missing.asker):
-            self.notes[f"The optional {who} lacks {name}."] = None
+            self._note_optional(who, [name])
         else:
             step = Step(f"Install the package that provides {name}, or put its folder on {loader.PATH_VARIABLE}.")
             if holder and holder.is_shim:
@@ -183,7 +186,7 @@ class Judge:
         process.load(Loaded(path, self._search.found[path], self._python(path)))
         if any(path.match(pattern) for facts in cudnn_catalog.load().packages for pattern in facts.optional):
             if lacking := sorted({missing.name for missing in process.missing}):
-                self.notes[f"The optional {self._search.shown_as[path]} lacks {', '.join(lacking)}."] = None
+                self._note_optional(self._search.shown_as[path], lacking)
             return []
         cuda = _cuda_of(process)
         return [replace(problem, path=path, cuda=cuda) for problem in self._of_process(process)]
