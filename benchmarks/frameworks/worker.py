@@ -1,7 +1,8 @@
 """Run one framework's workloads on request. This needs only that framework, and nothing of cudnn-compat.
 
 Each line of input is a workload, a variant (``cpu``, ``plain`` or ``replay``) and a number of steps. Each answer is a
-line of JSON with the steps' times, the number of graph launches, and the file that holds the result.
+line of JSON with the steps' times, the number of graph launches, and whether the shim is loaded. The last step's result
+goes into the file that the command line names.
 """
 
 import ctypes

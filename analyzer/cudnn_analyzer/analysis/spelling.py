@@ -16,7 +16,9 @@ class Part(Enum):
     PATCH = "CUDNN_PATCHLEVEL"
 
     def of(self, version: Version) -> int:
-        return (version.number, *version)[list(Part).index(self)]
+        if self is Part.VERSION:
+            return version.number
+        return {Part.MAJOR: version.major, Part.MINOR: version.minor, Part.PATCH: version.patch}[self]
 
 
 _PARTS = {"major": Part.MAJOR, "minor": Part.MINOR, "patch": Part.PATCH, "patchlevel": Part.PATCH}

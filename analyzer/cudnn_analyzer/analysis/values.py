@@ -31,10 +31,10 @@ class Values:
 
     def version_expressions(self) -> Iterator[Expr]:
         """Yield the expressions of every statement that may involve the version."""
-        return self.document.expressions_with(self.version_names) if self.version_names else iter(())
+        return self.document.expressions_with(self.version_names)
 
     def status_expressions(self) -> Iterator[Expr]:
-        return self.document.expressions_with(self.status_names) if self.status_names else iter(())
+        return self.document.expressions_with(self.status_names)
 
     def may_depend_on_version(self, expr: Expr) -> bool:
         return not self.version_names.isdisjoint(operand_names(expr))

@@ -72,21 +72,25 @@ def _paths_by_name(tree: Tree) -> dict[str, list[str]]:
     return index
 
 
+def _path_meant(tree: Tree, source: Source, name: str) -> str | None:
+    """Return the file that a reference means, or None if there is none or it could be one of several."""
+    beside = os.path.normpath(os.path.join(os.path.dirname(source.path), name.replace("\\", "/")))
+    if os.path.isfile(beside):
+        return beside
+    if source.language is Language.REQUIREMENTS:
+        return None
+    # A script may run in another folder, or in an image into which the file was copied.
+    same_name = _paths_by_name(tree).get(os.path.basename(beside), [])
+    ending = os.sep + os.path.normpath(name).lstrip("./")
+    matching = [path for path in same_name if path.endswith(ending)] or same_name
+    return matching[0] if len(matching) == 1 else None
+
+
 def referenced_paths(tree: Tree, source: Source) -> Iterator[tuple[str, bool]]:
     """Yield each file of requirements that a file names, and whether it is installed from an index with no CUDA."""
     manifest = manifest_of(tree, source)
     for name, has_other_index in manifest.references:
-        beside = os.path.normpath(os.path.join(os.path.dirname(source.path), name.replace("\\", "/")))
-        # A script may run in another folder, or in an image into which the file was copied.
-        anywhere = (
-            _paths_by_name(tree).get(os.path.basename(beside), [])
-            if source.language is not Language.REQUIREMENTS
-            else []
-        )
-        matching = [
-            path for path in anywhere if path.endswith(os.sep + os.path.normpath(name).lstrip("./"))
-        ] or anywhere
-        for path in [beside] if os.path.isfile(beside) else matching[:1] if len(matching) == 1 else []:
+        if path := _path_meant(tree, source, name):
             yield path, has_other_index or manifest.has_other_index
 
 

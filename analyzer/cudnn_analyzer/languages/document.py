@@ -245,6 +245,7 @@ class Document:
         return index
 
     def statements_with(self, names: Iterable[str]) -> list[Statement]:
+        """Return the statements that mention any of some names. With no names, the file is not parsed."""
         found = {statement: None for name in sorted(names) for statement in self._statements_by_name.get(name, ())}
         return sorted(found, key=lambda statement: statement.start)
 

@@ -99,11 +99,10 @@ def _uses(document: PythonDocument) -> Iterator[tuple[int, int, str]]:
     for one in document.module.imports:
         if module := _MODULE.match(one.path):
             imported.add(module[0])
-            is_named_first = _MODULE.match(one.module)
-            yield (
-                *((one.statement_start, one.statement_start + len("from")) if is_named_first else (one.start, one.end)),
-                module[0],
-            )
+            if _MODULE.match(one.module):  # In ``from cupy.cudnn import name``, the finding goes on the keyword.
+                yield one.statement_start, one.statement_start + len("from"), module[0]
+            else:
+                yield one.start, one.end, module[0]
     for statement in document.structure.statements:
         for expr in statement.expressions():
             module = _MODULE.match(expr.text) if expr.op in ("name", "call") else None

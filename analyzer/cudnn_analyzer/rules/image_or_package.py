@@ -46,9 +46,14 @@ _NIX_PACKAGE = re.compile(r"^cudnn_(?P<major>[5-8])(?:_\d+)*$")
 
 
 def _finding(
-    document: Document, mention: Mention, symbol: str, message: str, instead: str, fix: Fix | None = None
+    document: Document,
+    mention: Mention,
+    symbol: str,
+    message: str,
+    instead: str,
+    consequence: Consequence = Consequence.HOLDS,
+    fix: Fix | None = None,
 ) -> Finding:
-    consequence = Consequence.BUILD if message.startswith("there is no") else Consequence.HOLDS
     return Finding(document.source, mention.start, mention.end, symbol, message, instead, consequence, fix=fix)
 
 
@@ -61,7 +66,9 @@ def _image(document: Document, mention: Mention) -> Finding | None:
     if release >= (12, 3) and match["part"] != right:
         message = f"there is no such image: for this CUDA the tag says -{right}-"
         fix = Fix(mention.start, mention.end, right) if mention.is_literal and not mention.is_from_variable else None
-        return _finding(document, mention, image, message, f"write -{right}-, which holds cuDNN 9", fix)
+        return _finding(
+            document, mention, image, message, f"write -{right}-, which holds cuDNN 9", Consequence.BUILD, fix
+        )
     if not match["major"] or int(match["major"]) >= 9:
         return None
     flavour = "devel" if "devel" in mention.word.value.text[match.end() :] else "runtime"
@@ -77,11 +84,11 @@ def _package(document: Document, mention: Mention) -> Finding | None:
     is_installed = "install" in texts and not mention.word.value.text[mention.match.end() :].startswith("-$")
     if (major == "9" and not is_installed) or {"unhold", "grep"}.intersection(texts):
         return None
-    message = "there is no such package" if major == "9" else f"this package is cuDNN {major}"
     kind = mention.match["kind"] if (mention.match["kind"] or "").startswith("-dev") else ""
-    return _finding(
-        document, mention, mention.text, message, f"install libcudnn9{kind}-cuda-12, or the one for your CUDA"
-    )
+    instead = f"install libcudnn9{kind}-cuda-12, or the one for your CUDA"
+    if major == "9":
+        return _finding(document, mention, mention.text, "there is no such package", instead, Consequence.BUILD)
+    return _finding(document, mention, mention.text, f"this package is cuDNN {major}", instead)
 
 
 def check(document: Document) -> Iterator[Finding]:

@@ -76,7 +76,7 @@ def check(document: Document) -> Iterator[Finding]:
     categories = _categories(document.tree) & identifiers
     uses_backend = any(name.startswith(("cudnnBackend", "cudnn_frontend")) for name in identifiers)
     lowest = Origin.UNKNOWN if uses_backend else Origin.BACKEND
-    for expr in document.expressions_with(categories) if categories and document.is_program else ():
+    for expr in document.expressions_with(categories) if document.is_program else ():
         for status, operator, category in both_ways(expr):
             if (
                 operator not in ("==", "!=")

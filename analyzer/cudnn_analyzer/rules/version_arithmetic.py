@@ -78,8 +78,9 @@ def _is_harmless(values: Values, expr: Expr) -> bool:
     stored = expr.parent.args[0] if expr.parent and expr.parent.op == "=" and expr.parent.args[0].op == "name" else None
     on_target = evaluator(values, values.tree.version)
     for write in values.writes(stored) if stored else ():
-        is_later = write.target and write.value and write.target.start > expr.end
-        if is_later and write.target and write.value and on_target.runs(write.target.start, given=expr.start):
+        if write.target is None or write.value is None:
+            continue
+        if write.target.start > expr.end and on_target.runs(write.target.start, given=expr.start):
             return bool(on_target.value(write.value) == values.tree.version.major)
     return False
 
@@ -195,16 +196,10 @@ def _encoding(values: Values, expr: Expr) -> Finding | None:
     fix = None
     names = {part.text for part in total.walk() if part.op == "name"}
     if document.source.language is Language.C and names == {"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"}:
-        is_private = (
-            not beside and document.statement_at(total.start) and is_stored
-        )  # It might define the macro itself.
-        fix = (
-            None
-            if is_private
-            else Fix(
-                total.start, total.end, "(CUDNN_VERSION)" if document.code[total.end - 1] == ")" else "CUDNN_VERSION"
-            )
-        )
+        may_define_the_macro = not beside and document.statement_at(total.start) and is_stored
+        if not may_define_the_macro:
+            has_brackets = document.code[total.end - 1] == ")"
+            fix = Fix(total.start, total.end, "(CUDNN_VERSION)" if has_brackets else "CUDNN_VERSION")
     elif beside and total.parent and total.parent.op == "-":
         fix = _factor_by_size(document, beside, next(arg for arg in expr.args if arg is not major))
     made = version.major * 1000 + version.minor * 100 + version.patch

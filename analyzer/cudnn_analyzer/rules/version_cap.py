@@ -87,7 +87,7 @@ def _place(values: Values, test: Expr) -> Expr | None:
 
 def _limits(values: Values) -> Iterator[Expr]:
     names = {name for name in values.document.source.cudnn_identifiers if _LIMIT.fullmatch(name)}
-    for expr in values.document.expressions_with(names) if names else ():
+    for expr in values.document.expressions_with(names):
         if expr.op == "=" and expr.args[0].last_name in names:
             value = expr.args[1]
             if 8000 <= (values.integer(value) or 0) < 9000 or re.fullmatch(r"8(\.\d+)*", value.text):

@@ -35,12 +35,13 @@ _VERB = re.compile(r"(?i)\b(patchelf|CREATE_LINK|\w*sym_?link\w*|rename|Symbolic
 
 def links_across_versions(document: Document, word: Word) -> bool:
     """Return false for a command that only copies the files of both versions into a folder."""
-    texts = [other.value.text for other in words_beside(document, word)]
+    beside = words_beside(document, word)
+    texts = [other.value.text for other in beside]
     links = word.purpose is Purpose.COPY or _VERB.search(document.code, *word.statement)
     is_into_folder = bool(texts) and texts[-1].endswith(("/", "/lib", "/lib64"))
     has_both = any(map(_EIGHT.search, texts)) and any(map(_NINE.search, texts))
     # A list of files to ship may hold both versions. A link or a copy has two ends.
-    files = {other.start for other in words_beside(document, word) if re.search(r"cudnn|\$", other.value.text)}
+    files = {other.start for other in beside if re.search(r"cudnn|\$", other.value.text)}
     return bool(links and has_both) and not is_into_folder and len(files) <= 3
 
 

@@ -35,8 +35,10 @@ Contents = bytes | Path | Link
 def _headers(cudnn: Install) -> dict[str, Contents]:
     """Return cuDNN 9's headers, with ours in place of ``cudnn.h``. Finders read the version as text from either."""
     source = cudnn.include()
-    files: dict[str, Contents] = {f"include/{path.name}": path.read_bytes() for path in sorted(source.glob("cudnn*.h"))}
-    files = {name: text for name, text in files.items() if not re.search(r"_v\d\.h$|_(infer|train)\.h$", name)}
+    headers = (
+        path for path in sorted(source.glob("cudnn*.h")) if not re.search(r"_v\d\.h$|_(infer|train)\.h$", path.name)
+    )
+    files: dict[str, Contents] = {f"include/{path.name}": path.read_bytes() for path in headers}
     files["include/cudnn_9.h"] = files["include/cudnn.h"]
     pattern = r"(?m)^#define CUDNN_(?:MAJOR|MINOR|PATCHLEVEL) +\d+"
     numbers = "\n".join(re.findall(pattern, (source / "cudnn_version.h").read_text(errors="replace")))

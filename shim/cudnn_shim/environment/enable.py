@@ -19,14 +19,13 @@ def _files(environment: Environment) -> tuple[Path, Path]:
     return site / f"{_MODULE}.py", site / "cudnn-compat-enabled.pth"
 
 
-def enable(environment: Environment, more_modules: dict[str, list[str]]) -> list[Path]:
-    """Write the two files, and return them. ``more_modules`` has the binaries of packages that the catalog lacks."""
+def enable(environment: Environment, more_modules: dict[str, list[str]]) -> None:
+    """Write the two files. ``more_modules`` has the binaries of packages that the catalog lacks."""
     core.native_folder()  # This fails first if the shim does not run on this system.
     module, path_file = _files(environment)
     settings = f"\n\nFORMAT = {_FORMAT}\nSETTINGS = {watcher_settings(more_modules)!a}\nwatch(**SETTINGS)\n"
     replace_file(module, Path(startup.__file__).read_bytes() + settings.encode(), 0o644)
     replace_file(path_file, f"import {_MODULE}\n".encode(), 0o644)
-    return [module, path_file]
 
 
 def disable(environment: Environment) -> bool:

@@ -83,8 +83,10 @@ def _supply_what_is_needed(paths: list[Path], files: Files) -> bool:
         for loaded in reversed(supplied.loaded):
             # The core opens cuDNN 9 by itself at the first call, and cuDNN 9 then finds its own parts.
             is_under_core = loaded.cudnn and any(outer.path.name == names.CORE for outer in loaded.chain())
+            if is_under_core and loaded.path.parent != core.library_folder():
+                continue
             is_new = loaded.path.resolve() not in found_anyway and loaded.path.name not in already_loaded
-            for rule in rules if not is_under_core or loaded.path.parent == core.library_folder() else ():
+            for rule in rules:
                 is_for_it = rule.file == loaded.path and str(path).startswith(rule.asker_prefix)
                 if is_for_it and (is_new or rule.asker_prefix):
                     with suppress(OSError):  # The package will report what it still lacks.

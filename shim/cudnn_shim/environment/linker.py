@@ -104,8 +104,10 @@ class Process:
                 yield from loader.library_path()
             return
         # A file with a DT_RUNPATH uses no DT_RPATH. Others inherit that of each file which led to them.
-        for loaded in asker.chain() if not asker.binary.runpath else ():
-            yield from loaded.folders(loaded.binary.rpath) if not loaded.binary.runpath else ()
+        if not asker.binary.runpath:
+            for loaded in asker.chain():
+                if not loaded.binary.runpath:
+                    yield from loaded.folders(loaded.binary.rpath)
         program = list(asker.chain())[-1]
         yield from program.folders(list(map(str, loader.library_path())))
         yield from asker.folders(asker.binary.runpath)

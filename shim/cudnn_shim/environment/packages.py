@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,12 +59,14 @@ def _describe(facts: cudnn_catalog.Package, site: Path) -> InstalledPackage | No
     releases = [(name, version) for name, version in _releases(site) if catalog.package(name) is facts]
     releases = [release for release in releases if facts.only_with in "".join(release)]
     binaries = [file for pattern in facts.binaries for file in sorted(site.glob(pattern)) if file.is_file()]
-    try:
-        cudnn = facts.cudnn_for(releases[0][1]) or () if releases else ()
-    except ValueError:  # The version is not one that pip would accept.
-        cudnn = ()
-    in_name = re.search(r"cuda(\d\d)", "".join(releases[0])) if releases else None
-    cuda = int(in_name[1]) if in_name else None
+    cudnn: tuple[int, ...] = ()
+    cuda = None
+    if releases:
+        name, version = releases[0]
+        with suppress(ValueError):  # The version may not be one that pip would accept.
+            cudnn = facts.cudnn_for(version) or ()
+        if in_name := re.search(r"cuda(\d\d)", name + version):
+            cuda = int(in_name[1])
     if facts.build_info and (file := site / facts.build_info).is_file():
         text = file.read_text(encoding="utf-8", errors="replace")
         major = _number_after("cudnn_version", text)

@@ -33,9 +33,9 @@ def _is_nvidias(file: Path) -> bool:
     return bool(names.parse_cudnn(file.name) or names.cuda_majors(file.name))
 
 
-def _installed_files(prefixes: Sequence[Path]) -> Iterator[Path]:
+def _installed_files(sites: Sequence[Path], prefixes: Sequence[Path]) -> Iterator[Path]:
     """Yield the libraries of NVIDIA's wheels, and those of NVIDIA's among the libraries of other folders."""
-    for site in locate.site_folders(prefixes):
+    for site in sites:
         for folder in locate.wheel_folders(site, "*"):
             files = (file for file in sorted(folder.iterdir()) if names.is_library(file.name))
             yield from (file for file in files if "nvidia" in folder.parts or _is_nvidias(file))
@@ -66,10 +66,11 @@ def supply_for(prefixes: Sequence[Path] = ()) -> Supply:
     for file in sorted(cudnn.parent.iterdir()) if cudnn else ():
         if (parsed := names.parse_cudnn(file.name)) and parsed.major == 9:
             rules[file.name] = Rule(file.name, file, is_forced=OWN_FOLDER in file.parts)
-    for file in _installed_files(prefixes):
+    sites = locate.site_folders(prefixes)
+    for file in _installed_files(sites, prefixes):
         is_cudnn = names.parse_cudnn(file.name) is not None
         if not (cudnn and is_cudnn) and not names.is_driver(file.name):
             rules.setdefault(file.name, Rule(file.name, file))
     files = {name: rule.file for name, rule in rules.items()}
-    packages = [package for package in installed_packages(locate.site_folders(prefixes)) if package.opens_bare_names]
+    packages = [package for package in installed_packages(sites) if package.opens_bare_names]
     return Supply((*rules.values(), *(rule for p in packages for rule in _bare_name_rules(p, files))), cudnn)

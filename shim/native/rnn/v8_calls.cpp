@@ -29,7 +29,7 @@ Settings settings_for_sizes(Settings settings, cudnnDataType_t type) {
   return settings;
 }
 
-// Calls `body` with a descriptor that cuDNN 9 can use for the input `x`. `settings` are those of the caller's.
+// Calls `body` with a descriptor that cuDNN 9 can use for the input `x`. `settings` are those of `descriptor`.
 template <class Body>
 void with_usable_descriptor(cudnnHandle_t handle, cudnnRNNDescriptor_t descriptor, const Settings& settings,
                             cudnnRNNDataDescriptor_t x, Needs needs, Body body) {

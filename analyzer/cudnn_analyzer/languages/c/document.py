@@ -103,10 +103,10 @@ class CDocument(Document):
         """Return whether either file includes the other, or both include a header that has the name."""
         assert isinstance(other, CDocument)
         ours = visible_set(self.tree, self.unit, len(self.code))
-        if other.unit in ours or self.unit in visible_set(self.tree, other.unit, len(other.code)):
+        if other.unit in ours:
             return True
-        shared = ours & visible_set(self.tree, other.unit, len(other.code))
-        return any(name.last_name in header.source.identifiers for header in shared)
+        theirs = visible_set(self.tree, other.unit, len(other.code))
+        return self.unit in theirs or any(name.last_name in header.source.identifiers for header in ours & theirs)
 
     @cached_property
     def _indices_by_name(self) -> dict[str, list[int]]:

@@ -22,7 +22,6 @@ class Scopes:
         self.module = Scope()
         self._scope_of: dict[ast.AST, Scope] = {}
         self._assigned: dict[ast.AST, ast.expr] = {}
-        self._has_star_import = False
         pending: list[tuple[ast.AST, Scope]] = [(module, self.module)]
         while pending:
             pending += reversed(self._visit(*pending.pop()))
@@ -34,7 +33,6 @@ class Scopes:
     def _bind_import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
         for alias in node.names:
             if isinstance(node, ast.ImportFrom):
-                self._has_star_import |= alias.name == "*"
                 self._bind(scope, alias.asname or alias.name, ".".join(filter(None, (node.module, alias.name))))
             elif alias.asname:
                 self._bind(scope, alias.asname, alias.name)

@@ -77,7 +77,7 @@ class StringReader:
     def _words(self, node: ast.expr) -> list[Word]:
         statement = next(outer for outer in self._module.ancestors(node) if isinstance(outer, ast.stmt))
         parent = self._module.parents[node]
-        is_compound = hasattr(statement, "body") and isinstance(parent, ast.expr)
+        is_compound = hasattr(statement, "body")
         around = self._module.converter.span(parent if is_compound and isinstance(parent, ast.expr) else statement)
         callers = list(self._callers(node))
         span = self._module.converter.span(node)

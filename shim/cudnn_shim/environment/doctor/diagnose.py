@@ -49,6 +49,7 @@ class Examination:
             raise ShimError(f"cannot examine {missing[0]}: no such file or folder.")
         self.environment = environment or _environment_among(paths)
         self._diagnosis = Diagnosis(self.environment)
+        self._installer = Installer(self.environment)
         is_whole = not paths or any(path.absolute() == self.environment.prefix for path in paths)
         others = [path for path in paths if path.absolute() != self.environment.prefix]
         folders = [*(self.environment.sites if is_whole else ()), *others]
@@ -110,11 +111,10 @@ class Examination:
         diagnosis = self._diagnosis
         judge = Judge(diagnosis, self._files, self._search, self._packages)
         problems = [problem for path in self._starts for problem in judge.problems_of(path, supply_of(path))]
-        installer = Installer(self.environment)
         # A broken cuDNN that nothing loads does no harm.
         for installation in diagnosis.installations:
             if installation in judge.used or not self._starts:
-                problems += installations.faults(installation, installer)
+                problems += installations.faults(installation, self._installer)
                 problems += gpus.misfits(diagnosis.gpus, installation)
         return list({problem.message: problem for problem in problems}.values()), judge
 
@@ -142,10 +142,10 @@ class Examination:
         diagnosis.gpus = gpus.present()
         now, judge = self._judge(supply_now)
         diagnosis.problems += now
-        installer = Installer(self.environment)
-        diagnosis.problems += installations.emptied_wheels(installer) if self._is_whole else ()
+        if self._is_whole:
+            diagnosis.problems += installations.emptied_wheels(self._installer)
         examined = [package for package in self._packages if set(package.binaries) & set(self._starts)]
-        diagnosis.problems += ptxas.missing_ptxas(examined, installer)
+        diagnosis.problems += ptxas.missing_ptxas(examined, self._installer)
         diagnosis.notes += judge.notes
         if diagnosis.problems:
             remaining, _ = self._judge(lambda _: full)

@@ -102,7 +102,9 @@ def faults(installation: Installation, installer: Installer) -> Iterator[Problem
 def emptied_wheels(installer: Installer) -> Iterator[Problem]:
     """Find NVIDIA's wheels whose libraries are gone. Removing the same wheel for another CUDA does that."""
     for name, distribution in installer.environment.distributions.items():
-        record = distribution.read_text("RECORD") or "" if name.startswith("nvidia-") else ""
+        if not name.startswith("nvidia-"):
+            continue
+        record = distribution.read_text("RECORD") or ""
         listed = [line.partition(",")[0] for line in record.splitlines()]
         gone = [
             file for file in listed if names.is_library(file) and not Path(str(distribution.locate_file(file))).exists()

@@ -39,7 +39,7 @@ def _cuda_requirement(name: str, cuda: int | None) -> str | None:
     majors = names.cuda_majors(name) or ([cuda] if cuda and name.endswith(".so") else [])
     if library is None or not majors:
         return None
-    major = cuda if cuda in majors else _USUAL_CUDA if _USUAL_CUDA in majors else majors[-1]
+    major = next(choice for choice in (cuda, _USUAL_CUDA, majors[-1]) if choice is not None and choice in majors)
     if str(major) in library.requirements:
         return library.requirements[str(major)]
     if major < 13:
@@ -56,7 +56,7 @@ class _Planner:
         self._installer = Installer(diagnosis.environment)
         self._supply = supply
         self._remaining = remaining
-        self._lowest = Version(9, (*lowest, 0, 0)[1], 0)
+        self._lowest = Version(9, lowest[1] if len(lowest) > 1 else 0, 0)
         self._jetson = gpus.jetson_release()
         self.more_wheels: list[str] = []
         self.has_no_cure = False

@@ -1,4 +1,4 @@
-"""Load each starting point on paper, and say what goes wrong."""
+"""Work out what the loader would do for each binary that leads to cuDNN, and say what goes wrong."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -90,7 +90,10 @@ class Judge:
             yield Problem("bare-name", message, own_step=step)
 
     def _comes_with_a_package(self, missing: Missing, process: Process) -> bool:
-        """An extension of a package such as PyTorch is imported after it, and gets the libraries that it loaded."""
+        """Return whether another known package loads a missing library into the same process.
+
+        An extension of a package such as PyTorch is imported after it, and gets the libraries that it loaded.
+        """
         folders = [package.folder.resolve() for package in self._packages]
         others = [folder for folder in folders if folder not in missing.asker.path.resolve().parents]
         askers = [loaded.asker for loaded in process.loaded if loaded.asker and loaded.binary.soname == missing.name]
@@ -111,7 +114,7 @@ class Judge:
         return missing.name.lower() in self._file_names or missing.name.startswith("libpython")
 
     def _is_side_module(self, asker: Loaded) -> bool:
-        """A known package's use of cuDNN does not depend on its other modules, such as PyTorch's for NCCL."""
+        """Return whether a file is in a known package that can use cuDNN without it, as PyTorch's NCCL module is."""
         is_in_package = any(package.folder in asker.path.parents for package in self._packages)
         is_essential = any(uses_cudnn(link.binary) or self._files.package_of(link.path) for link in asker.chain())
         return is_in_package and not is_essential
