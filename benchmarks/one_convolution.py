@@ -12,15 +12,18 @@ def main() -> None:
     x = cupy.ones((1, 64, 56, 56), cupy.float32)
     w = cupy.ones((64, 64, 3, 3), cupy.float32)
     y = cupy.empty_like(x)
-    for is_warm in (False, True):
+
+    def seconds_for_a_call() -> float:
         start = time.perf_counter()
         for _ in range(_CALLS):
             cupy.cudnn.convolution_forward(
                 x, w, None, y, (1, 1), (1, 1), (1, 1), 1, auto_tune=False, tensor_core="auto"
             )
         cupy.cuda.Device().synchronize()
-        if is_warm:
-            print(f"{(time.perf_counter() - start) / _CALLS * 1e6:.0f} µs for each convolution")
+        return (time.perf_counter() - start) / _CALLS
+
+    seconds_for_a_call()  # The first calls load cuDNN and choose a plan.
+    print(f"{seconds_for_a_call() * 1e6:.0f} µs for each convolution")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Start a worker on real cuDNN 8 or on the shim, and ask it for runs."""
+"""Start a framework's worker, and ask it for runs."""
 
 import json
 import os
@@ -6,8 +6,8 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from cudnn_shim.system import loader
 
 FRAMEWORKS = ("torch", "tensorflow", "onnxruntime", "jax")
+CUDNN_COMPAT = (sys.executable, "-m", "cudnn_compat")
 
 
 def python_commands(given: Sequence[str]) -> dict[str, list[str]]:
@@ -53,19 +54,25 @@ class Worker:
 
 
 @contextmanager
-def worker(
-    framework: str, python: Sequence[str], cudnn_8: Path | None = None, trace: Path | None = None
+def start(
+    framework: str, python: Sequence[str], environment: Mapping[str, str] = os.environ, is_on_shim: bool = False
 ) -> Iterator[Worker]:
-    """Start a worker on a real ``libcudnn.so.8``, or with none, under ``cudnn-compat run``."""
-    environment = os.environ | (loader.searching_first(cudnn_8.absolute().parent) if cudnn_8 else {})
-    prefix = (
-        [] if cudnn_8 else [sys.executable, "-m", "cudnn_compat", "run", *([f"--trace={trace}"] if trace else []), "--"]
-    )
+    """Start a worker. ``python`` is the command for the framework's Python, after any command that wraps it."""
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("w") as log:
-        command = [*prefix, *python, "-m", "benchmarks.frameworks.worker", framework, f"{scratch}/result.npy"]
+        command = [*python, "-m", "benchmarks.frameworks.worker", framework, f"{scratch}/result.npy"]
         pipe = subprocess.PIPE
         top = Path(__file__).parents[2]
         with subprocess.Popen(
             command, cwd=top, env=environment, stdin=pipe, stdout=pipe, stderr=log, text=True
         ) as process:
-            yield Worker(process, Path(scratch), is_on_shim=not cudnn_8)
+            yield Worker(process, Path(scratch), is_on_shim)
+
+
+def worker(
+    framework: str, python: Sequence[str], cudnn_8: Path | None = None, trace: Path | None = None
+) -> AbstractContextManager[Worker]:
+    """Start a worker on a real ``libcudnn.so.8``, or with none, under ``cudnn-compat run``."""
+    if cudnn_8:
+        return start(framework, python, os.environ | loader.searching_first(cudnn_8.absolute().parent))
+    options = [f"--trace={trace}"] if trace else []
+    return start(framework, [*CUDNN_COMPAT, "run", *options, "--", *python], is_on_shim=True)
