@@ -45,6 +45,9 @@ def has_gpu() -> bool:
 @cache
 def _started_cupy() -> Any:
     """Return CuPy, once it has loaded the libraries that it loads at their first use."""
+    # On a first run, CuPy's reductions from CUB would take a minute to compile. Precompiled headers halve the rest.
+    os.environ.setdefault("CUPY_ACCELERATORS", "")
+    os.environ.setdefault("CUPY_NVRTC_USE_PCH", "1")
     cupy = importlib.import_module("cupy")
     square = cupy.ones((2, 2))
     (square @ square).sum().item()
