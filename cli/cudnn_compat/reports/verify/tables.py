@@ -21,10 +21,16 @@ def _cell(outcomes: dict[str, Outcome], failed: set[str], operation: str) -> str
     """Summarise one subject's cases of one operation."""
     cases = [case for case in outcomes if case.startswith(f"{operation}/")]
     counts = Counter(outcomes[case] for case in cases)
-    failures = len(failed.intersection(cases)) + counts[Outcome.NOT_COMPARED]
-    if failures:
-        return f"{failures} of {counts[Outcome.COMPARED] + counts[Outcome.NOT_COMPARED]} FAIL"
+    total = counts[Outcome.COMPARED] + counts[Outcome.NOT_COMPARED]
+    if failures := len(failed.intersection(cases)):
+        return f"{failures} of {total} FAIL"
+    if counts[Outcome.NOT_COMPARED]:
+        return f"{counts[Outcome.NOT_COMPARED]} of {total} NOT COMPARED"
     return f"{counts[Outcome.COMPARED]} ok" if counts[Outcome.COMPARED] else "-"
+
+
+def is_bad(cell: str) -> bool:
+    return cell.endswith(("FAIL", "NOT COMPARED"))
 
 
 def by_operation(report: Report) -> Table:
@@ -74,14 +80,20 @@ def failures(report: Report) -> Table:
     return Table("Failures", ["case", "call", "wrong on", "found", "right on"], rows, 5)
 
 
+def _flags(report: Report) -> list[list[str]]:
+    """Return each change once, against the first library that shows it."""
+    rows: dict[tuple[str, str, str], list[str]] = {}
+    for flag in report.flags:
+        found = f"{flag.kind}: {flag.detail}" + (flag.remedy and f"; {flag.remedy}")
+        rows.setdefault((flag.case, flag.subject, flag.kind), [flag.case, flag.subject, flag.against, found])
+    return list(rows.values())
+
+
 def other_problems(report: Report) -> list[Table]:
     """Return the gaps and the flags. Each row is a case, a subject, what it was checked against, and the result."""
     head = ["case", "library", "against", "found"]
-    flags = [
-        [flag.case, flag.subject, flag.against, f"{flag.kind}: {flag.detail}" + (flag.remedy and f"; {flag.remedy}")]
-        for flag in report.flags
-    ]
-    return [Table(title, head, rows, 4) for title, rows in (("Not compared", _gaps(report)), ("Flags", flags)) if rows]
+    titled = ("Not compared", _gaps(report)), ("Flags", _flags(report))
+    return [Table(title, head, rows, 4) for title, rows in titled if rows]
 
 
 def problems(report: Report) -> list[Table]:
@@ -98,7 +110,7 @@ def last_line(report: Report) -> str:
     if report.bundled_gaps:
         line += f"; the bundled recording lacks {plural(len(report.bundled_gaps), 'case')}"
     if report.flags:
-        line += f"; {plural(len(report.flags), 'flag')}"
+        line += f"; {plural(len(_flags(report)), 'flag')}"
     return f"{line}."
 
 
@@ -108,6 +120,8 @@ def advice(report: Report) -> list[str]:
         lines.append(f"Traced, but not covered: {', '.join(report.not_covered)}.")
     if report.counts[Outcome.NOT_COMPARED] and any(subject.is_recorded for subject in report.subjects):
         lines.append("To compare only what was recorded, give the --cases, --skip or --trace that --record had.")
+    elif gaps := [case for case, outcome in report.outcomes.items() if outcome is Outcome.NOT_COMPARED]:
+        lines.append(f"A case that is not compared fails the run. To leave one out, add --skip {gaps[0]}")
     cases = [*(case for case, _, _ in report.failures()), *(flag.case for flag in report.flags)]
     if cases and report.command:
         lines.append(f"To run one case again: {report.command} {cases[0]}")
