@@ -44,6 +44,7 @@ class Call:
     sizes: list[str] = field(default_factory=list)
     steps: str = ""
     lengths: str = ""
+    grids: dict[str, str] = field(default_factory=dict)
     varying: list[str] = field(default_factory=list)
     descriptors: dict[str, str] = field(default_factory=dict)
     data_type: str = ""

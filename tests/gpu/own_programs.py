@@ -40,6 +40,27 @@ def convnet(size=32):
         model.eval()(x)
 
 
+def optical_flow(size=128):
+    """RAFT has the spatial transformer's sampler, and float convolutions whose gradients are mostly zero."""
+    import torch
+    import torchvision
+
+    torch.manual_seed(0)
+    first, second = torch.rand(2, 1, 3, size, size, device="cuda")
+    torchvision.models.optical_flow.raft_small().cuda()(first, second, 2)[-1].square().mean().backward()
+
+
+def efficientnet(size=224):
+    """Some engines for its depthwise and its one-pixel layers add in half, and have no note that says so."""
+    import torch
+    import torchvision
+
+    torch.manual_seed(0)
+    with torch.autocast("cuda", torch.float16):
+        scores = torchvision.models.efficientnet_b0().cuda()(torch.randn(4, 3, size, size, device="cuda"))
+    torch.nn.functional.cross_entropy(scores, torch.arange(4, device="cuda")).backward()
+
+
 def _attend(size, key_heads, **options):
     import torch
     from torch.nn.attention import SDPBackend, sdpa_kernel

@@ -28,6 +28,8 @@ def verify(*program, options=(), status, env=None):
     [
         pytest.param("resnet", "convolution-backward-filter/bfloat16", marks=needs_package("torchvision")),
         pytest.param("convnet", "batch-normalization-backward/half", marks=needs_package("torch")),
+        pytest.param("optical_flow", "spatial-tf-sampler-backward/float", marks=needs_package("torchvision")),
+        pytest.param("efficientnet", "convolution-backward-filter/half", marks=needs_package("torchvision")),
         pytest.param("transformer", "attention-backward/bfloat16", marks=needs_package("torch")),
         pytest.param("attention_with_dropout", "attention-backward/half", marks=needs_package("torch")),
         pytest.param("lstm", "rnn-backward-weights/float", marks=needs_package("torch")),

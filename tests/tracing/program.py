@@ -74,6 +74,16 @@ def lstm_without_a_handle():
         library.call("cudnnRNNForward", rnnDesc=rnn, fwdMode=0, hDesc=state, **sequences, **tensors, **sizes)
 
 
+def sampler_without_a_handle():
+    data = np.arange(1000, dtype=np.float32)
+    shapes = {"xDesc": library.tensor(0, [2, 3, 4, 5]), "yDesc": library.tensor(0, [2, 3, 6, 7])}
+    factors = {"alpha": ctypes.pointer(ctypes.c_float(1)), "beta": ctypes.pointer(ctypes.c_float(0))}
+    tensors = dict.fromkeys(("x", "grid", "y"), data.ctypes.data)
+    with suppress(StatusError):
+        sampler = library.create("SpatialTransformer")
+        library.call("cudnnSpatialTfSamplerForward", stDesc=sampler, **shapes, **factors, **tensors)
+
+
 class HostMemory(dict):
     def put(self, name, array):
         self[name] = array.copy()

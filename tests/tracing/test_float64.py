@@ -8,8 +8,9 @@ import pytest
 
 import cudnn_catalog
 from cudnn_harness.float64 import interpreter, legacy, pointwise, rnn, sampling
-from cudnn_harness.float64.bounded import Arithmetic, Bounded
+from cudnn_harness.float64.bounded import Bounded
 from cudnn_harness.float64.formats import BFLOAT16, DOUBLE, FLOAT, NotJudgedError
+from cudnn_harness.float64.products import Arithmetic
 from cudnn_harness.operations import convolution, pooling, softmax
 from cudnn_harness.operations.cases import grid, operation_of
 from cudnn_harness.operations.common.graph import Node

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from cudnn_harness.comparing.report import Outcome
-from cudnn_harness.float64.bounded import Arithmetic
 from cudnn_harness.float64.interpreter import Interpreter
+from cudnn_harness.float64.products import Arithmetic
 from cudnn_harness.graph_cases import cases
 from cudnn_harness.graph_cases.attention import Attention
 from cudnn_harness.running.workers import Workers

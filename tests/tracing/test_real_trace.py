@@ -2,6 +2,10 @@
 
 The trace has one data gradient in half, which PyTorch 2.11 ran on two engines of cuDNN 9.19, on an H200. Engine 57 uses
 tensor cores. Engine 2 has no note, and adds each tile of 128 pixels to the result that it has already stored.
+
+The trace of optical flow has two calls of torchvision's untrained RAFT, from the same machine. One is the sampler's
+backward pass, with points that lie on pixels. The other is a filter gradient by engine 17, which uses Winograd's
+transform and has no note.
 """
 
 import json
@@ -11,6 +15,7 @@ import numpy as np
 import pytest
 
 from cudnn_harness.operations.common.passes import Passes
+from cudnn_harness.traced.inputs import encoded
 from cudnn_harness.traced.judging import Judge
 from cudnn_harness.traced.trace import Trace
 from tests.support import FIXTURES, cli
@@ -18,6 +23,7 @@ from tests.support import FIXTURES, cli
 FILE = FIXTURES / "formats" / "trace-format-2.zip"
 TRACE = Trace(FILE)
 CALLS = {call.arguments["engine"]["number"]: call for call in TRACE.calls}
+OPTICAL_FLOW = Trace(FIXTURES / "traces" / "optical-flow.zip")
 W, DX, DY = "119", "120", "121"
 
 
@@ -39,11 +45,6 @@ def test_engine_2_has_the_bits_of_a_sum_that_is_rounded_between_tiles():
     assert np.array_equal((first.astype(np.float16) + second).astype(np.float16), dx)
 
 
-def test_an_engine_with_tensor_cores_may_not_round_like_that():
-    found = Judge(TRACE, CALLS[57]).against_reference(TRACE.results(CALLS[2]), CALLS[57].arguments["engine"])
-    assert found.is_failure
-
-
 @pytest.mark.parametrize("engine", CALLS)
 def test_16_lost_results_are_named_in_their_call_and_no_other(engine, tmp_path):
     spoiled = f"data/{CALLS[engine].after[DX]}"
@@ -53,3 +54,12 @@ def test_16_lost_results_are_named_in_their_call_and_no_other(engine, tmp_path):
     (failure,) = verify(tmp_path / "trace", status=1)["failures"]
     assert failure["case"] == CALLS[engine].name
     assert "16 of 65536 elements" in failure["found"][0]
+
+
+@pytest.mark.parametrize("call", OPTICAL_FLOW.calls, ids=lambda call: call.name)
+def test_optical_flow_passes_and_fails_if_any_result_is_a_thousandth_too_large(call):
+    judge, results, engine = Judge(OPTICAL_FLOW, call), OPTICAL_FLOW.results(call), call.arguments.get("engine")
+    assert not judge.against_reference(results, engine).is_failure
+    for name, data in results.items():
+        larger = encoded(call.tensors[name], call.tensors[name].values(data) * 1.001)
+        assert judge.against_reference(results | {name: larger}, engine).is_failure

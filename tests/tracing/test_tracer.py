@@ -125,10 +125,12 @@ def test_a_trace_with_no_call_is_not_written_and_no_other_file_is_replaced(tmp_p
 
 
 def test_a_traced_call_is_made_again_with_the_same_arguments(trace, stand_ins, tmp_path):
-    first, _ = trace("tanh(1, 2, alpha=3, beta=0.5); lstm_without_a_handle()", "--tensors")
+    first, _ = trace("tanh(1, 2, alpha=3, beta=0.5); lstm_without_a_handle(); sampler_without_a_handle()", "--tensors")
     first.path.rename(tmp_path / "first")
     second, _ = trace(f"make_again('{tmp_path}/first')", "--tensors")
-    assert [call.name.partition("/")[0] for call in first.calls] == ["activation-forward", "rnn-forward"]
+    kinds = [call.name.partition("/")[0] for call in first.calls]
+    assert kinds == ["activation-forward", "rnn-forward", "spatial-tf-sampler-forward"]
+    assert first.calls[-1].tensors["grid"].dims == (2, 6, 7, 2)
     for old, new in zip(first.calls, second.calls, strict=True):
         assert (old.name, old.before, old.after) == (new.name, new.before, new.after)
 

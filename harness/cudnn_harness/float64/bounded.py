@@ -3,23 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from cudnn_harness.float64.formats import FLOAT, Array, Format
-
-
-class Arithmetic(NamedTuple):
-    """How an engine may compute. It follows from the data types and the engine's numerical notes."""
-
-    sums: Format = FLOAT
-    operands: Format | None = None
-    """The operands of a product may first be rounded to this."""
-    partial_sums: Format | None = None
-    """A long sum may be split, and its parts added in this."""
-    transforms: bool = False
-    """The engine uses Winograd's transform or an FFT, which spread the error of one element over others."""
+from cudnn_harness.float64.formats import Array, Format
 
 
 @dataclass(frozen=True)
@@ -73,7 +60,7 @@ class Bounded:
 
         terms = math.prod(self.value.shape[axis] for axis in axes)
         value = add(self.value)
-        error = _error_of_sum(value, add(np.abs(self.value)), terms, sums)
+        error = error_of_sum(value, add(np.abs(self.value)), terms, sums)
         return Bounded(value, error if self.is_exact else error + add(self.errors))
 
     def mean(self, axes: Sequence[int], sums: Format) -> "Bounded":
@@ -98,38 +85,12 @@ def through(function: Callable[..., Array], *arguments: Bounded) -> Bounded:
     return Bounded(result, error)
 
 
-def _error_of_sum(value: Array, size: Array, terms: int, sums: Format) -> Array:
+def error_of_sum(value: Array, size: Array, terms: int, sums: Format) -> Array:
     """Return what adding in any order can cost. ``size`` is the sum of the terms' absolute values."""
     if sums.size <= 2:
         return sums.roundoff * (4 * size + 2 * math.sqrt(terms) * np.abs(value)) + sums.tiny * terms
     # Roundings of either sign grow with the root of their number. Tensor cores round towards zero, which adds up.
     return sums.roundoff * ((16 + math.sqrt(terms) / 2) * size + min(terms, 1 << 16) / 4 * np.abs(value))
-
-
-def sum_of_products(
-    product: Callable[[Array, Array], Array], a: Bounded, b: Bounded, terms: int, arithmetic: Arithmetic
-) -> Bounded:
-    """Apply a function such as a convolution, in which each result is a sum of ``terms`` products."""
-    value = product(a.value, b.value)
-    size = product(np.abs(a.value), np.abs(b.value))
-    error = _error_of_sum(value, size, terms, arithmetic.sums)
-    if parts := arithmetic.partial_sums:
-        error = error + _error_of_sum(value, size / 2, min(terms, 256), parts)
-    if arithmetic.transforms:
-        # Winograd's inverse transform magnifies the rounding of its operands, and an FFT mixes a whole image.
-        roundoff = arithmetic.operands.roundoff if arithmetic.operands else 8 * arithmetic.sums.roundoff
-        error = error + 32 * roundoff * (np.abs(value).max() + size.max() / math.sqrt(terms))
-    if not a.is_exact:
-        error = error + product(a.errors, np.abs(b.value) + b.error)
-    if not b.is_exact:
-        error = error + product(np.abs(a.value), b.errors)
-    return Bounded(value, error)
-
-
-def as_operand(operand: Bounded, stored: Format, arithmetic: Arithmetic) -> Bounded:
-    """Allow for an engine that rounds an operand to a narrower type than the one that it has."""
-    narrow = arithmetic.operands
-    return operand.rounded(narrow) if narrow and narrow.roundoff > stored.roundoff > 0 else operand
 
 
 def blended(result: Bounded, alpha: float, prior: Bounded | None, beta: float, stored: Format) -> Bounded:

@@ -2,7 +2,8 @@
 
 import math
 
-from cudnn_harness.float64.bounded import Arithmetic, Bounded, sum_of_products
+from cudnn_harness.float64.bounded import Bounded
+from cudnn_harness.float64.products import Arithmetic, sum_of_products
 from cudnn_harness.operations.common.passes import Passes
 
 

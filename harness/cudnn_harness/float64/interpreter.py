@@ -8,13 +8,16 @@ import numpy as np
 
 from cudnn_catalog import calls
 from cudnn_harness.float64 import sampling
-from cudnn_harness.float64.bounded import Arithmetic, Bounded
+from cudnn_harness.float64.bounded import Bounded
 from cudnn_harness.float64.formats import FLOAT, Array, Format, NotJudgedError, format_of
 from cudnn_harness.float64.operations import OPERATIONS
+from cudnn_harness.float64.products import Arithmetic
 from cudnn_harness.operations.common.graph import Node
 from cudnn_harness.operations.common.library import constant
 
 _UNKNOWN_SETTINGS = "DROPOUT SINK BLOCK_MASK PAGE_TABLE CU_SEQ_LEN DESCALE LOG2 GROUP_OFFSET SPECULATIVE".split()
+_SMALLEST_FACTOR = 2.0**-10
+"""A smaller number among the inputs is an epsilon."""
 _MIXING_OPERATIONS = ("NORM", "GEN_STATS", "BACKWARD_FILTER", "TRANSPOSE", "SLICE", "CONCAT")
 
 
@@ -96,7 +99,11 @@ class Interpreter:
     ) -> None:
         """``inputs`` holds only the sample's part of each tensor."""
         self.arithmetic = arithmetic
-        self.narrowest = narrowest_input(graph)
+        # An engine may apply a factor, such as attention's scale, before it rounds a value, and divide by it later.
+        factors = (abs(array.item()) for array in inputs.values() if array.size == 1)
+        smallest = min((factor for factor in factors if _SMALLEST_FACTOR <= factor < 1), default=1)
+        narrowest = narrowest_input(graph)
+        self.narrowest = narrowest._replace(tiny=narrowest.tiny / smallest)
         self._sample = sample
         self.values = {name: Bounded(array) for name, array in inputs.items()}
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cudnn_harness.float64 import convolution, pointwise, pooling, reductions
-from cudnn_harness.float64.bounded import Arithmetic, Bounded, as_operand, blended, through
-from cudnn_harness.float64.formats import DOUBLE, FLOAT, HALF, TF32, Format, NotJudgedError, beside, format_of
+from cudnn_harness.float64 import convolution, pointwise, pooling, reductions, sampler
+from cudnn_harness.float64.bounded import Bounded, blended, through
+from cudnn_harness.float64.formats import DOUBLE, FLOAT, Format, NotJudgedError, beside, format_of
+from cudnn_harness.float64.products import arithmetic_for
 from cudnn_harness.operations.common.graph import name_in
 from cudnn_harness.operations.common.library import constant
 from cudnn_harness.operations.common.passes import Passes
@@ -41,19 +42,17 @@ class Given:
 def _convolve(given: Given, names: str, operands: str, method: Callable[..., Bounded], enum: str) -> Bounded:
     settings = given.arguments["convDesc"]
     algorithm = name_in(f"cudnnConvolution{enum}Algo_t", given.arguments["algo"], "")
-    transforms = "FFT" in algorithm or "WINOGRAD" in algorithm
-    narrow = given.stored if transforms and given.stored.size == 2 else None
-    if given.stored is FLOAT and settings["math"] != constant("CUDNN_FMA_MATH"):
-        converts = settings["math"] == constant("CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION")
-        narrow = TF32._replace(tiny=HALF.tiny) if converts else TF32
-    # A legacy algorithm does not say whether it adds partial sums in the stored type.
-    parts = given.stored if given.stored.size == 2 else None
-    arithmetic = Arithmetic(format_of(settings["type"]), narrow, parts, transforms)
+    arithmetic = arithmetic_for(
+        given.stored,
+        uses_tf32=settings["math"] != constant("CUDNN_FMA_MATH"),
+        converts_to_half=settings["math"] == constant("CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION"),
+        transforms="FFT" in algorithm or "WINOGRAD" in algorithm,
+        sums_in_float=False,  # A legacy algorithm does not say which engine runs it.
+    )._replace(sums=format_of(settings["type"]))
     x, w, y = (given.shapes[name] for name in names.split())
     is_flipped = settings["mode"] == constant("CUDNN_CONVOLUTION")
     passes = Passes(x, w, y, settings["padding"], settings["stride"], settings["dilation"], is_flipped)
-    inputs = (as_operand(given[name], given.stored, arithmetic) for name in operands.split())
-    return method(passes, *inputs, arithmetic)
+    return method(passes, *(given[name] for name in operands.split()), arithmetic)
 
 
 def _convolution(given: Given) -> Bounded:
@@ -203,6 +202,11 @@ def _batch_norm_backward(given: Given, names: str) -> Outputs:
     return outputs | ({"dzData": flow} if adds else {})
 
 
+def _sampler_backward(given: Given) -> Outputs:
+    dx, dgrid = sampler.backward(given["x"].value, given["grid"].value, given["dy"], given.stored)
+    return given.blend("dx", dx) | given.blend("dgrid", dgrid, "alphaDgrid", "betaDgrid")
+
+
 _FUNCTIONS: dict[str, Callable[[Given], Outputs]] = {
     "ConvolutionForward": lambda g: g.blend("y", _convolution(g)),
     "ConvolutionBackwardData": lambda g: g.blend(
@@ -226,6 +230,8 @@ _FUNCTIONS: dict[str, Callable[[Given], Outputs]] = {
     "ActivationBackward": _activation_backward,
     "LRNCrossChannelForward": lambda g: g.blend("y", g["x"] * _lrn_power(g)),
     "LRNCrossChannelBackward": _lrn_backward,
+    "SpatialTfSamplerForward": lambda g: g.blend("y", sampler.forward(g["x"].value, g["grid"].value, g.stored)),
+    "SpatialTfSamplerBackward": _sampler_backward,
     "BatchNormalizationForwardInference": _batch_norm_inference,
     "BatchNormalizationForwardTraining": _batch_norm_training,
     "BatchNormalizationForwardTrainingEx": lambda g: _batch_norm_training(g, "Data"),

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cudnn_harness.float64.bounded import Arithmetic, Bounded, sum_of_products
+from cudnn_harness.float64.bounded import Bounded
 from cudnn_harness.float64.formats import Array, beside
+from cudnn_harness.float64.products import Arithmetic, sum_of_products
 
 
 def indices(model: Array, axis: int) -> Array:

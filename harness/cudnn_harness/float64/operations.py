@@ -7,8 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from cudnn_harness.float64 import convolution, matmul, pointwise, pooling, reductions
-from cudnn_harness.float64.bounded import Arithmetic, Bounded, as_operand, blended
+from cudnn_harness.float64.bounded import Bounded, blended
 from cudnn_harness.float64.formats import FLOAT, Array, Format, NotJudgedError, format_of
+from cudnn_harness.float64.products import Arithmetic
 from cudnn_harness.operations.common.graph import Node, name_in
 from cudnn_harness.operations.common.library import constant
 from cudnn_harness.operations.common.passes import Passes
@@ -22,7 +23,7 @@ class Step(Protocol):
 
     arithmetic: Arithmetic
     narrowest: Format
-    """This is the narrowest floating type among the graph's inputs."""
+    """This is the narrowest floating type among the graph's inputs, in which an engine may keep its own values."""
 
     def setting(self, name: str, default: Any = None) -> Any: ...
     def settings(self, name: str) -> list[Any]: ...
@@ -39,9 +40,8 @@ def _format(step: Step, name: str) -> Format:
 
 def _operand(step: Step, name: str) -> Bounded:
     """A fused engine gives a computed operand to the tensor cores in the type of the graph's inputs."""
-    stored = _format(step, name)
-    is_computed = not step[name].is_exact and stored.roundoff < step.narrowest.roundoff
-    return step[name].rounded(step.narrowest) if is_computed else as_operand(step[name], stored, step.arithmetic)
+    is_computed = not step[name].is_exact and _format(step, name).roundoff < step.narrowest.roundoff
+    return step[name].rounded(step.narrowest) if is_computed else step[name]
 
 
 def _with_sums(step: Step, data_type: int) -> Arithmetic:

@@ -148,7 +148,8 @@ class Caller:
         scalar = ctypes.c_double if format_of(first_output.type) is DOUBLE else ctypes.c_float
         values |= {name: ctypes.pointer(scalar(values[name])) for name in declared.factors if name in values}
         for parameter in cudnn_catalog.load().symbols[call.function].members:
-            kind, stored = declared.kind_of(parameter), call.arguments.get(parameter.name)
+            kind = declared.kind_of(parameter)
+            stored = call.arguments.get(declared.grids.get(parameter.name, parameter.name))
             if kind and isinstance(stored, list):
                 values[parameter.name] = (ctypes.c_void_p * len(stored))(*(self.descriptor(kind, s) for s in stored))
             elif kind:

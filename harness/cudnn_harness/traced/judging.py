@@ -9,9 +9,10 @@ import numpy as np
 
 from cudnn_harness.comparing.compare import Comparison, Verdict
 from cudnn_harness.float64 import legacy, rnn, sampling
-from cudnn_harness.float64.bounded import Arithmetic, Bounded
-from cudnn_harness.float64.formats import BFLOAT16, FLOAT, HALF, TF32, Array, NotJudgedError, format_of
+from cudnn_harness.float64.bounded import Bounded
+from cudnn_harness.float64.formats import FLOAT, TF32, Array, NotJudgedError, format_of
 from cudnn_harness.float64.interpreter import Interpreter, narrowest_input, sample_of
+from cudnn_harness.float64.products import Arithmetic, arithmetic_for
 from cudnn_harness.gpu import array_module
 from cudnn_harness.operations.common.graph import Node, name_in
 from cudnn_harness.traced.inputs import inputs_of
@@ -21,28 +22,24 @@ Engine = dict[str, Any] | None
 Data = dict[str, Array]
 """This has the bytes of each tensor."""
 _ROUNDINGS_BETWEEN_VERSIONS = 8
-_FEWEST_ELEMENTS_FOR_THE_GPU = 100_000
+_FEWEST_ELEMENTS_FOR_THE_GPU = 1 << 20
 """This is lower than for a built-in case, since the error bounds take several times the work of the values."""
 
 
 def _arithmetic(engine: Engine, graph: Node) -> Arithmetic:
-    narrowest = narrowest_input(graph)
-    kinds = {operation.kind for operation in graph.operations}
-    # The engine that passes a matmul on to cuBLAS uses TF32, and has no note that says so.
-    has_matmul = "OPERATION_MATMUL" in kinds
     numbers = engine["notes"] if engine else []
     notes = {name_in("cudnnBackendNumericalNote_t", number, "CUDNN_NUMERICAL_NOTE_") for number in numbers}
-    transforms = bool(notes & {"FFT", "WINOGRAD"})
-    operands = narrowest if transforms and narrowest.size == 2 else None
-    if narrowest is FLOAT and "DOWN_CONVERT_INPUTS" in notes:
-        operands = TF32._replace(tiny=HALF.tiny)
-    elif narrowest is FLOAT and ("TENSOR_CORE" in notes or has_matmul or not engine):
-        operands = TF32
-    # Without tensor cores, a data gradient may add each tile of dy to the stored result. No note says that either.
-    adds_tiles = "OPERATION_CONVOLUTION_BACKWARD_DATA" in kinds and "TENSOR_CORE" not in notes
-    rounds_parts = adds_tiles or "REDUCED_PRECISION_REDUCTION" in notes
-    parts = narrowest if rounds_parts and narrowest in (HALF, BFLOAT16) else None
-    return Arithmetic(FLOAT, operands, parts, transforms)
+    is_convolution = any("CONVOLUTION" in operation.kind for operation in graph.operations)
+    rounds_sums = "REDUCED_PRECISION_REDUCTION" in notes
+    arithmetic = arithmetic_for(
+        narrowest_input(graph),
+        # The engine that passes a matmul on to cuBLAS uses TF32, and has no note that says so.
+        uses_tf32="TENSOR_CORE" in notes or not is_convolution or not engine,
+        converts_to_half="DOWN_CONVERT_INPUTS" in notes,
+        transforms=bool(notes & {"FFT", "WINOGRAD"}),
+        sums_in_float="TENSOR_CORE" in notes and not rounds_sums,
+    )
+    return arithmetic if is_convolution or rounds_sums else Arithmetic(operands=arithmetic.operands)
 
 
 def _distance(actual: Array, value: Array, where: Array) -> float:

@@ -95,9 +95,8 @@ def _getter(catalog: Catalog, getter: Invocation, declared: set[str]) -> Iterato
 
 
 def _reader(catalog: Catalog, kind: str, descriptor: Descriptor) -> Iterator[str]:
-    parameters = (
-        f"const Functions& real, [[maybe_unused]] cudnnHandle_t handle, cudnn{descriptor.type}Descriptor_t self"
-    )
+    parameters = "[[maybe_unused]] const Functions& real, [[maybe_unused]] cudnnHandle_t handle, "
+    parameters += f"cudnn{descriptor.type}Descriptor_t self"
     yield f"Fields read_{kind}({parameters}) {{\n  Fields fields;\n  if (self == nullptr) return fields;"
     declared: set[str] = set()
     for getter in descriptor.getters:
@@ -128,6 +127,7 @@ def _description(function: Symbol, call: Call) -> Iterator[str]:
             yield f'call.add_varying("{name}", json({name}));'
         elif not kind and "*" not in parameter.type and name != "handle":
             yield f'call.add("{name}", json({name}));'
+    layouts |= {name: f"layout_of_grid({image}_)" for name, image in call.grids.items()}
     first = next(layouts[shape] for shape in tensors.values() if shape in layouts)
     yield f"[[maybe_unused]] const int type = {first}.type;"
     for name in call.factors:

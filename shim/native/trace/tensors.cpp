@@ -126,6 +126,12 @@ Layout layout_of_steps(const std::vector<Fields>& steps) {
                 {rows, std::accumulate(dims.begin() + 1, dims.end(), int64_t{1}, std::multiplies())});
 }
 
+Layout layout_of_grid(const Fields& images) {
+  const Layout layout = layout_of(images);
+  if (layout.dims.size() != 4) return {};
+  return packed(layout.type, {layout.dims[0], layout.dims[2], layout.dims[3], 2});
+}
+
 Layout layout_of_bytes(size_t bytes, int type) {
   if (type < 0 || bytes == 0) return {};
   return packed(type, {static_cast<int64_t>(bytes / std::max<size_t>(format_of(type).bytes, 1))});

@@ -49,6 +49,8 @@ struct Layout {
 // This takes a tensor, a filter or an RNN's sequences.
 Layout layout_of(const Fields& descriptor);
 Layout layout_of_steps(const std::vector<Fields>& steps);
+// Returns the layout of a grid that has a column and a row for each pixel of some images.
+Layout layout_of_grid(const Fields& images);
 Layout layout_of_bytes(size_t bytes, int type);
 
 }  // namespace compat::trace
