@@ -7,6 +7,7 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from statistics import median
 
@@ -22,6 +23,8 @@ _STEPS_IN_A_TURN = 8
 
 
 def _best_times(workload: str, workers: Sequence[Worker]) -> list[float]:
+    with ThreadPoolExecutor(len(workers)) as pool:
+        list(pool.map(lambda one: one.run(workload, "plain", 1), workers))
     turns = [[min(one.run(workload, "plain", _STEPS_IN_A_TURN).seconds) for one in workers] for _ in range(_TURNS)]
     return [min(times) for times in zip(*turns, strict=True)]
 

@@ -55,6 +55,21 @@ def test_a_trace_counts_the_calls_of_all_threads_and_processes_and_holds_no_data
     assert [file.name for file in found.path.parent.iterdir()] == ["trace"]
 
 
+def test_repeats_that_are_only_counted_are_told_apart_as_those_that_are_described(trace):
+    code = """
+        for _ in range(3):
+            tanh(1), tanh(1, 2), tanh(1, alpha=2), tanh(1, beta=2), tanh(1, alpha=2, beta=1)
+            multiply_through_json("MUL"), multiply_through_json("ADD")
+            lstm_without_a_handle(), sampler_without_a_handle()
+    """
+    counted, described = (
+        {call.name: (call.runs, call.failures, call.unfinished) for call in trace(code, *options)[0].calls}
+        for options in ([], ["--tensors"])
+    )
+    assert counted == described
+    assert sorted(counted.values()) == [(3, 0, 0)] * 7 + [(3, 3, 0)] * 2
+
+
 def test_tensors_are_kept_once_in_a_private_file(trace):
     found, _ = trace("tanh(1, 2, beta=0.5); tanh(3, 4, beta=0.5)", "--tensors")
     (call,) = found.calls

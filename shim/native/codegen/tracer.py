@@ -1,6 +1,7 @@
 """The tracer's wrapper for each compute call and its reader for each descriptor, from calls.toml."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -71,15 +72,20 @@ def _getter(catalog: Catalog, getter: Invocation, declared: set[str]) -> Iterato
     """Yield the statements that call one getter, and add its results to the fields."""
     arguments = []
     additions = []
+    known_before = set(declared)
     for parameter, word in zip(catalog.symbols[getter.function].members, getter.arguments, strict=True):
         name, _, count = word.removesuffix("]").partition("[")
         pointee = parameter.type.removesuffix("*").strip()
         if word == "null" or not parameter.type.endswith("*"):
             arguments.append("nullptr" if word == "null" else word)
         elif count:
-            yield f"  std::vector<int> {name}(std::max(CUDNN_DIM_MAX, static_cast<unsigned>({count})));"
+            # An earlier getter has given the length of a long array. Any other array has an entry for each axis.
+            if count in known_before:
+                yield f"  std::vector<int> {name}(std::max({count}, 1));"
+            else:
+                yield f"  std::array<int, CUDNN_DIM_MAX> {name}{{}};"
             arguments.append(f"{name}.data()")
-            additions.append(f'fields.add("{name}", {name}, {count});')
+            additions.append(f'fields.add("{name}", {name}.data(), std::clamp<int>({count}, 0, {name}.size()));')
         else:
             if name not in declared:
                 pointee = "uint64_t" if pointee == "void" else pointee  # This holds a value of any data type.
@@ -87,7 +93,7 @@ def _getter(catalog: Catalog, getter: Invocation, declared: set[str]) -> Iterato
             declared.add(name)
             arguments.append(f"&{name}")
             if kind := calls.descriptor_kind(pointee):
-                additions.append(f'fields.add("{name}", read_{kind}(real, handle, {name}));')
+                additions.append(f'fields.add("{name}", read_{kind}<Result>(real, handle, {name}));')
             elif name not in _NOT_KEPT:
                 additions.append(f'fields.add("{name}", {name});')
     function = f"real.{getter.function}"
@@ -97,7 +103,8 @@ def _getter(catalog: Catalog, getter: Invocation, declared: set[str]) -> Iterato
 def _reader(catalog: Catalog, kind: str, descriptor: Descriptor) -> Iterator[str]:
     parameters = "[[maybe_unused]] const Functions& real, [[maybe_unused]] cudnnHandle_t handle, "
     parameters += f"cudnn{descriptor.type}Descriptor_t self"
-    yield f"Fields read_{kind}({parameters}) {{\n  Fields fields;\n  if (self == nullptr) return fields;"
+    yield "template <class Result = Fields>"
+    yield f"Result read_{kind}({parameters}) {{\n  Result fields;\n  if (self == nullptr) return fields;"
     declared: set[str] = set()
     for getter in descriptor.getters:
         yield from _getter(catalog, getter, declared)
@@ -153,6 +160,26 @@ def _settings(catalog: Catalog, function: Symbol) -> Iterator[str]:
             yield f'call.add("{name}", json({name}));'
 
 
+def _identification(function: Symbol, call: Call) -> Iterator[str]:
+    """Yield the statements that give a ``Fingerprint`` every argument that does not vary."""
+    yield f'call.add("function", {zlib.crc32(function.name.encode())}U);'
+    for parameter in function.members:
+        name, kind = parameter.name, call.kind_of(parameter)
+        is_readable = kind in calls.load().descriptors
+        if is_readable and "*" not in parameter.type:
+            yield f'const auto {name}_ = read_{kind}<Fingerprint>(real, handle, {name}); call.add("{name}", {name}_);'
+        elif is_readable and call.steps:
+            yield f"for (int i = 0; {name} && i < {call.steps}; ++i)"
+            yield f'  call.add("{name}", read_{kind}<Fingerprint>(real, handle, {name}[i]));'
+        elif name not in call.varying:
+            yield f'call.add("{name}", {name});'
+    for name in call.factors:
+        first = next(iter((call.outputs | call.updates).values()))
+        yield f'call.add("{name}", read_factor({name}, {first}_.data_type()));'
+    if function.name in routes.GRAPH_CALLS:
+        yield "identify_plan(call, executionPlan, variantPack);"
+
+
 def _observation(function: Symbol) -> str:
     """Return the statements that run a function which computes nothing and note what it did, or an empty string."""
     name = function.name
@@ -180,7 +207,10 @@ def _wrapper(catalog: Catalog, function: Symbol) -> Iterator[str]:
         yield f"  {observation}\n}}"
         return
     traced_name = "cudnnBackendExecute" if name in routes.GRAPH_CALLS else name
-    yield f'  return traced(library, "{traced_name}", run, [&]([[maybe_unused]] Call& call) {{'
+    yield "  const auto identify = [&](Fingerprint& call) {"
+    yield from (f"    {statement}" for statement in _identification(function, calls.load().declared.get(name, Call())))
+    yield "  };"
+    yield f'  return traced(library, "{traced_name}", run, identify, [&]([[maybe_unused]] Call& call) {{'
     if name in routes.GRAPH_CALLS:
         yield f"    call.set_handle(handle, {str(routes.GRAPH_CALLS[name]).lower()});"
         yield "    describe_plan(call, executionPlan, variantPack);"

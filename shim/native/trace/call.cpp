@@ -49,8 +49,7 @@ void Call::add_varying(const char* name, const std::string& value) { varying_ +=
 
 double Call::add_factor(const char* name, const void* factor, int data_type) {
   if (factor == nullptr) return 0;
-  const double value =
-      data_type == CUDNN_DATA_DOUBLE ? *static_cast<const double*>(factor) : *static_cast<const float*>(factor);
+  const double value = read_factor(factor, data_type);
   only_in_archive_ += ',' + member(name, json(value));
   return value;
 }
@@ -145,13 +144,8 @@ void Call::begin() {
 
 void Call::end(cudnnStatus_t status) {
   if (counters_ == nullptr) return;
-  ++counters_->returned;
-  if (status != CUDNN_STATUS_SUCCESS) {
-    ++counters_->failed;
-    counters_->last_failure = status;
-  } else {
-    read_outputs();
-  }
+  counters_->count_return(status);
+  if (status == CUDNN_STATUS_SUCCESS) read_outputs();
   const bool made_nan =
       store_->watches_nan() && stream_ && !are_finite(after_) && are_finite(before_) && claim(kFirstNan);
   if (made_nan && sample_.empty()) start_sample();

@@ -46,6 +46,10 @@ class Call {
   void begin();
   void end(cudnnStatus_t status);
   [[nodiscard]] std::string as_line() const;
+  // Returns the counters, unless each run needs more: it uses a reserve space, or it goes into a CUDA graph.
+  [[nodiscard]] Counters* counters_for_repeats() const {
+    return reserve_ == nullptr && !is_deferred_ ? counters_ : nullptr;
+  }
 
  private:
   bool claim(uint64_t reason) { return (counters_->claims.fetch_or(reason) & reason) == 0; }

@@ -50,6 +50,8 @@ struct Node {
   // An operation graph gets this when one of its plans first runs.
   std::unique_ptr<Graph> summary;
   bool has_run = false;
+  // This is the hash of a plan's graph and engine, once it has run.
+  uint64_t identity = 0;
 
   [[nodiscard]] const std::vector<int64_t>& integers(int name) const {
     static const Immortal<std::vector<int64_t>> none;
@@ -199,6 +201,7 @@ void after_set(const Functions& real, cudnnBackendDescriptor_t descriptor, cudnn
   const std::string engine = name == CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG ? describe_engine(real, parts[0]) : "";
   const std::scoped_lock lock(table().mutex);
   Node& node = *table()[descriptor];
+  node.identity = 0;
   if (name == CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION) {
     const auto saved = table().saved_plans.find(hash_of_text(values, count));
     if (saved != table().saved_plans.end()) node.origin = saved->second;
@@ -228,6 +231,19 @@ void after_get(const Functions& /*real*/, cudnnBackendDescriptor_t descriptor, c
     return;
   }
   for (const NodePointer& result : read_attribute(type, filled, values).nodes) result->origin = origin;
+}
+
+void identify_plan(Fingerprint& call, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t variant_pack) {
+  const std::scoped_lock lock(table().mutex);
+  Node& node = *table()[plan];
+  if (node.identity == 0 && node.origin.graph) {
+    node.identity = hash_of(summary_of(*node.origin.graph).name + node.origin.engine);
+  }
+  call.add("plan", node.identity);
+  const Node& pack = *table()[variant_pack];
+  call.add("overridden shapes", pack.attributes.count(kOverriddenShapes));
+  for (const int64_t id : pack.integers(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS)) call.add("id", id);
+  for (const int64_t address : pack.integers(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS)) call.add("address", address != 0);
 }
 
 void describe_plan(Call& call, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t variant_pack) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "trace/call.h"
+#include "trace/repeats.h"
 
 namespace compat::trace {
 
@@ -16,5 +17,6 @@ void after_get(const Functions& real, cudnnBackendDescriptor_t descriptor, cudnn
 
 // Adds a plan's graph, its engine and its tensors to a call.
 void describe_plan(Call& call, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t variant_pack);
+void identify_plan(Fingerprint& call, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t variant_pack);
 
 }  // namespace compat::trace

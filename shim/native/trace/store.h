@@ -21,6 +21,13 @@ struct Counters {
   std::atomic<uint64_t> samples;
   // Each bit is a reason to keep a sample that some thread has already acted on.
   std::atomic<uint64_t> claims;
+
+  void count_return(int status) {
+    ++returned;
+    if (status == 0) return;
+    ++failed;
+    last_failure = status;
+  }
 };
 
 // A number that all the processes share, under a name.

@@ -64,9 +64,8 @@ bool is_finite_from(const Layout& layout, size_t axis, const char* first, Word e
 
 }  // namespace
 
-void Fields::add(const char* name, const std::vector<int>& values, int count) {
-  count = std::clamp(count, 0, static_cast<int>(values.size()));
-  numbers_[name].assign(values.begin(), values.begin() + count);
+void Fields::add(const char* name, const int* values, int count) {
+  numbers_[name].assign(values, values + count);
   append(name, list(values, count));
 }
 
@@ -90,6 +89,11 @@ bool Layout::is_finite(const std::string& data) const {
   if (format.bytes == 2) return is_finite_from<uint16_t>(order, 0, data.data(), format.exponent);
   if (format.bytes == 4) return is_finite_from<uint32_t>(order, 0, data.data(), format.exponent);
   return is_finite_from<uint64_t>(order, 0, data.data(), format.exponent);
+}
+
+double read_factor(const void* factor, int data_type) {
+  if (factor == nullptr) return 0;
+  return data_type == CUDNN_DATA_DOUBLE ? *static_cast<const double*>(factor) : *static_cast<const float*>(factor);
 }
 
 Layout layout_of(const Fields& descriptor) {

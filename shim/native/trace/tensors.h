@@ -21,7 +21,7 @@ class Fields {
       append(name, json(value));
     }
   }
-  void add(const char* name, const std::vector<int>& values, int count);
+  void add(const char* name, const int* values, int count);
   void add(const char* name, const Fields& nested) { append(name, nested.as_json()); }
 
   [[nodiscard]] bool has(std::string_view name) const { return numbers_.count(name) != 0; }
@@ -45,6 +45,9 @@ struct Layout {
   [[nodiscard]] size_t bytes() const;
   [[nodiscard]] bool is_finite(const std::string& data) const;
 };
+
+// Returns a scaling factor for tensors of a type, or 0 if it is null.
+double read_factor(const void* factor, int data_type);
 
 // This takes a tensor, a filter or an RNN's sequences.
 Layout layout_of(const Fields& descriptor);

@@ -3,6 +3,7 @@
 
 #include "trace/call.h"
 #include "trace/lines.h"
+#include "trace/repeats.h"
 
 namespace compat::trace {
 
@@ -34,14 +35,31 @@ cudnnStatus_t observe(cudnnStatus_t status, Observer observer) noexcept {
   return status;
 }
 
-template <class Run, class Describe>
-cudnnStatus_t traced(const Library& library, const char* function, Run run, Describe describe) {
+// `identify` fills a Fingerprint, and must tell apart all the calls that `describe` does.
+template <class Run, class Identify, class Describe>
+cudnnStatus_t traced(const Library& library, const char* function, Run run, Identify identify, Describe describe) {
+  std::optional<Fingerprint> fingerprint;
+  Counters* repeated = nullptr;
+  observe(CUDNN_STATUS_SUCCESS, [&] {
+    if (!only_counts_repeats()) return;
+    fingerprint.emplace().add("library", reinterpret_cast<uintptr_t>(&library));
+    identify(*fingerprint);
+    repeated = counters_of_repeat(*fingerprint);
+  });
+  if (repeated != nullptr) {
+    ++repeated->started;
+    const cudnnStatus_t status = run();
+    repeated->count_return(status);
+    return status;
+  }
+
   Call call(library, function);
   bool is_described = false;
   observe(CUDNN_STATUS_SUCCESS, [&] {
     describe(call);
     is_described = true;
     call.begin();
+    if (fingerprint && call.counters_for_repeats() != nullptr) remember(*fingerprint, call.counters_for_repeats());
   });
   const cudnnStatus_t status = run();
   observe(CUDNN_STATUS_SUCCESS, [&] { call.end(status); });
