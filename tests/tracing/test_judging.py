@@ -90,7 +90,7 @@ def test_an_overflow_fails_the_run_and_a_masked_score_does_not(tmp_path):
     assert not Report([], [], [], [Flag("a/call", "", "", "not finite", "")]).passed
 
 
-def data_gradient(padding):
+def data_gradient(padding, kind="float"):
     """This is the problem that engine 78 of cuDNN 9.19 gets wrong."""
     random = np.random.default_rng(0)
     dy, w = (random.uniform(-1, 1, shape).astype(np.float32) for shape in ((1, 8, 9, 9), (8, 8, 3, 3)))
@@ -103,8 +103,8 @@ def data_gradient(padding):
     )
 
     def build(graph):
-        tensors = {"dy": graph.given(dy, "float"), "w": graph.given(w, "float")}
-        tensors["dx"] = graph.tensor(dy.shape, "float", "output")
+        tensors = {"dy": graph.given(dy, kind), "w": graph.given(w, kind)}
+        tensors["dx"] = graph.tensor(dy.shape, kind, "output")
         graph.add("CONVOLUTION_BACKWARD_DATA", "CONVOLUTION_BWD_DATA", conv_desc=settings, **tensors)
 
     return build, Passes(dy.shape, w.shape, dy.shape, padding, (1, 1), (2, 2), False).backward_data(dy, w)
@@ -125,6 +125,17 @@ def test_only_an_engine_with_tensor_cores_may_round_to_tf32(tmp_path):
     assert not graph.judged(right).is_failure
     assert graph.judged(right * 1.0005).is_failure
     assert not graph.judged(right * 1.0005, engine=TENSOR_CORES).is_failure
+
+
+@pytest.mark.parametrize(("kind", "roundoff"), [("half", 2**-11), ("bfloat16", 2**-8)])
+def test_many_roundings_pass_only_with_a_note_or_in_half_without_tensor_cores(tmp_path, kind, roundoff):
+    build, right = data_gradient((2, 2), kind)
+    graph = Graph(tmp_path, build)
+    coarse = right + 25 * roundoff * right.std() * (np.abs(right) > right.std())
+    rounding = {"number": 78, "notes": [constant("CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION")]}
+    assert not graph.judged(coarse, engine=rounding).is_failure
+    assert graph.judged(coarse, engine=TENSOR_CORES).is_failure
+    assert graph.judged(coarse, engine=EXACT).is_failure is (kind == "bfloat16")
 
 
 def test_a_library_that_does_not_support_a_call_fails_only_if_the_program_ran_it(tmp_path):

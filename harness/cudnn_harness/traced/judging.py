@@ -10,7 +10,7 @@ import numpy as np
 from cudnn_harness.comparing.compare import Comparison, Verdict
 from cudnn_harness.float64 import legacy, rnn, sampling
 from cudnn_harness.float64.bounded import Bounded
-from cudnn_harness.float64.formats import FLOAT, TF32, Array, NotJudgedError, format_of
+from cudnn_harness.float64.formats import FLOAT, HALF, TF32, Array, NotJudgedError, format_of
 from cudnn_harness.float64.interpreter import Interpreter, narrowest_input, sample_of
 from cudnn_harness.float64.products import Arithmetic, arithmetic_for
 from cudnn_harness.gpu import array_module
@@ -31,13 +31,16 @@ def _arithmetic(engine: Engine, graph: Node) -> Arithmetic:
     notes = {name_in("cudnnBackendNumericalNote_t", number, "CUDNN_NUMERICAL_NOTE_") for number in numbers}
     is_convolution = any("CONVOLUTION" in operation.kind for operation in graph.operations)
     rounds_sums = "REDUCED_PRECISION_REDUCTION" in notes
+    narrowest = narrowest_input(graph)
+    # Without tensor cores, some engines add in half and have no note for it.
+    may_add_in_half = narrowest is HALF and "TENSOR_CORE" not in notes
     arithmetic = arithmetic_for(
-        narrowest_input(graph),
+        narrowest,
         # The engine that passes a matmul on to cuBLAS uses TF32, and has no note that says so.
         uses_tf32="TENSOR_CORE" in notes or not is_convolution or not engine,
         converts_to_half="DOWN_CONVERT_INPUTS" in notes,
         transforms=bool(notes & {"FFT", "WINOGRAD"}),
-        sums_in_float="TENSOR_CORE" in notes and not rounds_sums,
+        sums_in_float=not (rounds_sums or may_add_in_half),
     )
     return arithmetic if is_convolution or rounds_sums else Arithmetic(operands=arithmetic.operands)
 
