@@ -61,6 +61,20 @@ def test_time_and_the_heuristic_are_flagged_on_the_same_gpu_only(verify):
     assert "slower" not in verify(CONVOLUTION, "--max-slowdown=3", status=0, about={"gpu": "another"}, **changes)
 
 
+def test_a_slower_case_is_shown_once_however_many_libraries_it_is_slower_than(verify, tmp_path):
+    slow = {CONVOLUTION: replace(REAL.results[CONVOLUTION], seconds=1.0)}
+    recording.save(recording.Recording(REAL.about | {"cudnn": 92900}, slow), tmp_path / "slow.zip")
+    third = "--recording", tmp_path / "slow.zip"
+    assert len(json.loads(verify(CONVOLUTION, *third, "--format=json", status=0))["flags"]) == 2
+    text = verify(CONVOLUTION, *third, status=0)
+    assert (text.count("slower"), text.endswith("; 1 flag.\n")) == (1, True)
+
+
+def test_a_case_that_a_recording_lacks_fails_the_run_but_is_not_called_wrong(verify):
+    text = verify(POOLING, "--cases", CONVOLUTION, status=1)
+    assert ("1 of 1 NOT COMPARED" in text, "FAIL" in text) == (True, False)
+
+
 def test_every_report_names_the_failure_and_keeps_text_as_text(verify, tmp_path):
     failure, files = "crashed <script>|[a](b)\x1b[2J", [tmp_path / f"r.{end}" for end in ("xml", "md", "html")]
     text = verify(POOLING, *(f"--report={file}" for file in files), status=1, failure=failure, noise=None)
