@@ -67,7 +67,7 @@ def test_a_slower_case_is_shown_once_however_many_libraries_it_is_slower_than(ve
     third = "--recording", tmp_path / "slow.zip"
     assert len(json.loads(verify(CONVOLUTION, *third, "--format=json", status=0))["flags"]) == 2
     text = verify(CONVOLUTION, *third, status=0)
-    assert (text.count("slower"), text.endswith("; 1 flag.\n")) == (1, True)
+    assert (text.count(": slower: "), text.endswith("; 1 flag.\n")) == (1, True)
 
 
 def test_a_case_that_a_recording_lacks_fails_the_run_but_is_not_called_wrong(verify):

@@ -59,6 +59,15 @@ def test_no_engine_may_leave_out_one_part_in_32(stored):
     assert not holds(a[:, :kept] @ b[:kept], a, b, stored, sums_in_float=False)
 
 
+def test_an_engine_that_converts_to_half_may_lose_only_the_operands_that_half_cannot_hold():
+    a, b = operands(FLOAT)
+    b *= 1e-4
+    arithmetic = arithmetic_for(FLOAT, uses_tf32=True, converts_to_half=True, transforms=False, sums_in_float=True)
+    bound = sum_of_products(np.matmul, Bounded(a), Bounded(b), TERMS, arithmetic)
+    assert (np.abs(rounded(a, HALF) @ rounded(b, HALF) - bound.value) <= bound.error).all()
+    assert not (np.abs(0.05 * bound.value) <= bound.error).all()
+
+
 def test_an_infinite_operand_does_not_loosen_the_other_results():
     a, b = operands(FLOAT)
     a[0, 0] = np.inf

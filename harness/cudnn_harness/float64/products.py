@@ -72,7 +72,8 @@ def _error_of_narrow_types(product: Product, a: Array, b: Array, exact: _Exact, 
     error: Array = 0.0
     if narrow := arithmetic.operands:
         error = narrow.roundoff * np.minimum(2 * exact.size, _ROUNDINGS_OF_OPERANDS * spread)
-        error = error + narrow.tiny * exact.terms * float(_finite_sizes(a).max() + _finite_sizes(b).max())
+        # An operand near zero may be lost altogether.
+        error = error + np.abs(product(np.abs(a) + narrow.tiny, np.abs(b) + narrow.tiny) - exact.size)
     if narrow := arithmetic.partial_sums:
         parts = min(exact.terms, arithmetic.most_parts)
         # This is about six standard deviations of what that many additions round off.
