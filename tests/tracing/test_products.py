@@ -72,5 +72,6 @@ def test_an_infinite_operand_does_not_loosen_the_other_results():
     a, b = operands(FLOAT)
     a[0, 0] = np.inf
     arithmetic = arithmetic_for(FLOAT, uses_tf32=True, converts_to_half=False, transforms=False, sums_in_float=True)
-    bound = sum_of_products(np.matmul, Bounded(a), Bounded(b), TERMS, arithmetic)
+    with np.errstate(invalid="ignore"):
+        bound = sum_of_products(np.matmul, Bounded(a), Bounded(b), TERMS, arithmetic)
     assert bound.error[1:].max() < 0.02 * np.abs(bound.value[1:]).max()
