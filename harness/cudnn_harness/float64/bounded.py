@@ -85,6 +85,11 @@ def through(function: Callable[..., Array], *arguments: Bounded) -> Bounded:
     return Bounded(result, error)
 
 
+def finite_sizes(array: Array) -> Array:
+    """Return the absolute values, with zero in place of NaN and infinity."""
+    return np.where(np.isfinite(array), np.abs(array), 0.0)
+
+
 def error_of_sum(value: Array, size: Array, terms: int, sums: Format) -> Array:
     """Return what adding in any order can cost. ``size`` is the sum of the terms' absolute values."""
     if sums.size <= 2:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cudnn_harness.float64.bounded import Bounded, error_of_sum
+from cudnn_harness.float64.bounded import Bounded, error_of_sum, finite_sizes
 from cudnn_harness.float64.formats import DOUBLE, FLOAT, HALF, TF32, Array, Format
 
 Product = Callable[[Array, Array], Array]
@@ -56,10 +56,6 @@ class _Exact(NamedTuple):
     terms: int
 
 
-def _finite_sizes(array: Array) -> Array:
-    return np.where(np.isfinite(array), np.abs(array), 0.0)
-
-
 def _error_of_narrow_types(product: Product, a: Array, b: Array, exact: _Exact, arithmetic: Arithmetic) -> Array:
     """Return what rounding the operands and the partial sums can cost.
 
@@ -67,7 +63,7 @@ def _error_of_narrow_types(product: Product, a: Array, b: Array, exact: _Exact, 
     grow like a sum of the terms with random signs. Terms that are alike do not cancel so well, and the size of a
     typical result allows for them.
     """
-    typical_result = np.sqrt((_finite_sizes(exact.value) ** 2).mean())
+    typical_result = np.sqrt((finite_sizes(exact.value) ** 2).mean())
     spread = np.sqrt(product(a * a, b * b)) + np.abs(exact.value) + typical_result
     error: Array = 0.0
     if narrow := arithmetic.operands:
@@ -89,7 +85,7 @@ def _error_of_transform(exact: _Exact, working: Format) -> float:
     In a narrow type only the transformed operands are rounded. In a wide one, the sums of their products count too.
     """
     roundings = 1024 if working in (FLOAT, DOUBLE) else 32
-    largest = _finite_sizes(exact.value).max() + _finite_sizes(exact.size).max() / math.sqrt(exact.terms)
+    largest = finite_sizes(exact.value).max() + finite_sizes(exact.size).max() / math.sqrt(exact.terms)
     return roundings * working.roundoff * float(largest)
 
 

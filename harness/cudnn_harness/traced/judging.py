@@ -9,7 +9,7 @@ import numpy as np
 
 from cudnn_harness.comparing.compare import Comparison, Verdict
 from cudnn_harness.float64 import legacy, rnn, sampling
-from cudnn_harness.float64.bounded import Bounded
+from cudnn_harness.float64.bounded import Bounded, finite_sizes
 from cudnn_harness.float64.formats import FLOAT, HALF, TF32, Array, NotJudgedError, format_of
 from cudnn_harness.float64.interpreter import Interpreter, narrowest_input, sample_of
 from cudnn_harness.float64.products import Arithmetic, arithmetic_for
@@ -58,7 +58,7 @@ def coarsest_roundoff(call: Call) -> float:
 
 def near(value: Array, roundoff: float) -> Bounded:
     """Return one library's result, with the distance within which another's agrees with it."""
-    largest = float(np.where(np.isfinite(value), np.abs(value), 0.0).max())
+    largest = float(finite_sizes(value).max())
     return Bounded(value, _ROUNDINGS_BETWEEN_VERSIONS * roundoff * largest)
 
 
