@@ -14,7 +14,7 @@ from statistics import median
 from benchmarks.frameworks.process import CUDNN_COMPAT, Worker, start
 
 _WORKLOADS = {
-    "small-model": "ResNet-50 at batch 2, which the host's time limits",
+    "small-model": "ResNet-50 at batch 2, where the GPU waits for the host",
     "resnet-50-training": "ResNet-50 at batch 64",
     "lstm-256-training": "An LSTM",
 }
@@ -23,6 +23,7 @@ _STEPS_IN_A_TURN = 8
 
 
 def _best_times(workload: str, workers: Sequence[Worker]) -> list[float]:
+    # The first step imports PyTorch and builds the model, so all the workers take it at once.
     with ThreadPoolExecutor(len(workers)) as pool:
         list(pool.map(lambda one: one.run(workload, "plain", 1), workers))
     turns = [[min(one.run(workload, "plain", _STEPS_IN_A_TURN).seconds) for one in workers] for _ in range(_TURNS)]

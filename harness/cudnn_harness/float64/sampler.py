@@ -42,7 +42,9 @@ def _neighbours(coordinates: Array, size: int, stored: Format) -> Iterator[_Neig
     nearest = np.rint(np.where(np.isfinite(position.value), position.value, 0.0))
     for number in (nearest - 1, nearest, nearest + 1):
         is_inside = (number >= 0) & (number < size)
-        weight, slope = (through(f, position - Bounded(number)).where(is_inside, 0.0) for f in (_weight, _slope))
+        distance = position - Bounded(number)
+        weight = through(_weight, distance).where(is_inside, 0.0)
+        slope = through(_slope, distance).where(is_inside, 0.0)
         yield _Neighbour(np.clip(number, 0, size - 1).astype(np.int64), weight, slope * scale)
 
 
@@ -55,7 +57,8 @@ def _pixels(x: Array, grid: Array, stored: Format) -> Iterator[tuple[Array, _Nei
 
 
 def forward(x: Array, grid: Array, stored: Format) -> Bounded:
-    flat, y = x.ravel(), Bounded(0.0)
+    flat = x.ravel()
+    y = Bounded(0.0)
     for place, row, column in _pixels(x, grid, stored):
         y = y + (row.weight * column.weight * Bounded(flat[place])).rounded(stored, times=8)
     return y
@@ -64,22 +67,22 @@ def forward(x: Array, grid: Array, stored: Format) -> Bounded:
 def backward(x: Array, grid: Array, dy: Bounded, stored: Format) -> tuple[Bounded, Bounded]:
     """Return the gradients of the images and of the grid."""
 
-    def spread(place: Array, terms: Array) -> Array:
+    def sum_by_pixel(place: Array, terms: Array) -> Array:
         return np.bincount(place.ravel(), terms.ravel(), x.size).reshape(x.shape)
 
     flat = x.ravel()
     dx = drow = dcolumn = Bounded(0.0)
     size: Array = 0.0
-    count: Array = 0.0
+    nonzero_shares: Array = 0.0
     for place, row, column in _pixels(x, grid, stored):
         share = (row.weight * column.weight * dy).rounded(stored, times=4)
-        dx = dx + Bounded(spread(place, share.value), spread(place, share.errors))
-        size = size + spread(place, np.abs(share.value))
-        count = count + spread(place, np.sign(np.abs(share.value)))
+        dx = dx + Bounded(sum_by_pixel(place, share.value), sum_by_pixel(place, share.errors))
+        size = size + sum_by_pixel(place, np.abs(share.value))
+        nonzero_shares = nonzero_shares + sum_by_pixel(place, np.sign(np.abs(share.value)))
         flow = (dy * Bounded(flat[place])).rounded(stored, times=8)
         drow = drow + (row.slope * column.weight * flow).sum([1], stored)
         dcolumn = dcolumn + (row.weight * column.slope * flow).sum([1], stored)
     # Each share is added to the stored result on its own.
-    dx = dx + Bounded(0.0, stored.roundoff * count * size)
+    dx = dx + Bounded(0.0, stored.roundoff * nonzero_shares * size)
     values = np.stack([dcolumn.value[:, 0], drow.value[:, 0]], -1)
     return dx, Bounded(values, np.stack([dcolumn.errors[:, 0], drow.errors[:, 0]], -1))

@@ -42,7 +42,10 @@ def _arithmetic(engine: Engine, graph: Node) -> Arithmetic:
         transforms=bool(notes & {"FFT", "WINOGRAD"}),
         sums_in_float=not (rounds_sums or may_add_in_half),
     )
-    return arithmetic if is_convolution or rounds_sums else Arithmetic(operands=arithmetic.operands)
+    if is_convolution or rounds_sums:
+        return arithmetic
+    # Only convolutions are known to use transforms or 16-bit sums with no note.
+    return Arithmetic(operands=arithmetic.operands)
 
 
 def _distance(actual: Array, value: Array, where: Array) -> float:

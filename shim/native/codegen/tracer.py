@@ -174,8 +174,8 @@ def _identification(function: Symbol, call: Call) -> Iterator[str]:
         elif name not in call.varying:
             yield f'call.add("{name}", {name});'
     for name in call.factors:
-        first = next(iter((call.outputs | call.updates).values()))
-        yield f'call.add("{name}", read_factor({name}, {first}_.data_type()));'
+        output_descriptor = next(iter((call.outputs | call.updates).values()))
+        yield f'call.add("{name}", read_factor({name}, {output_descriptor}_.data_type()));'
     if function.name in routes.GRAPH_CALLS:
         yield "identify_plan(call, executionPlan, variantPack);"
 

@@ -17,6 +17,7 @@ void after_get(const Functions& real, cudnnBackendDescriptor_t descriptor, cudnn
 
 // Adds a plan's graph, its engine and its tensors to a call.
 void describe_plan(Call& call, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t variant_pack);
+// Adds all that decides those to a fingerprint.
 void identify_plan(Fingerprint& call, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t variant_pack);
 
 }  // namespace compat::trace

@@ -1,4 +1,4 @@
-// Knows a call that this process has made before, so that it is counted without being described again.
+// Recognises a call that this process has made before, so that it is counted without being described again.
 #pragma once
 
 #include <cstdint>
@@ -33,14 +33,17 @@ class Fingerprint {
   void add(std::string_view /*name*/, const Fingerprint& nested) { mix(nested.hash_); }
 
   [[nodiscard]] uint64_t hash() const { return hash_; }
+  // Returns the field named "type" of the descriptor that was read, which says how to read a scaling factor.
   [[nodiscard]] int data_type() const { return data_type_; }
 
  private:
+  // The multiplication by a large odd number spreads each bit upwards, and the shift brings the high bits back down.
   void mix(uint64_t value) {
     hash_ = (hash_ ^ value) * 0x9E3779B97F4A7C15;
     hash_ ^= hash_ >> 29;
   }
 
+  // The start is arbitrary, but is not zero, so that leading zeros count.
   uint64_t hash_ = 0x243F6A8885A308D3;
   int data_type_ = -1;
 };

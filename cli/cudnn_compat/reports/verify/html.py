@@ -33,7 +33,7 @@ def _table(table: tables.Table) -> str:
         html = "<tr>"
         for column, cell in enumerate(cells):
             classes = ["number"] if column >= table.labels else []
-            if tables.is_bad(cell):
+            if tables.shows_a_problem(cell):
                 classes.append("bad")
             html += f'<{tag} class="{" ".join(classes)}">{_text(cell)}</{tag}>'
         return html

@@ -29,7 +29,7 @@ def _cell(outcomes: dict[str, Outcome], failed: set[str], operation: str) -> str
     return f"{counts[Outcome.COMPARED]} ok" if counts[Outcome.COMPARED] else "-"
 
 
-def is_bad(cell: str) -> bool:
+def shows_a_problem(cell: str) -> bool:
     return cell.endswith(("FAIL", "NOT COMPARED"))
 
 

@@ -26,7 +26,7 @@ def _table(table: tables.Table) -> Table:
             words = re.split("(?<! on) ", heading.replace("cuDNN ", ""))
             shown.add_column("\n".join(words), justify="right", no_wrap=True)
     for row in table.rows:
-        shown.add_row(*(Text(printable(cell), "bold red" if tables.is_bad(cell) else "") for cell in row))
+        shown.add_row(*(Text(printable(cell), "bold red" if tables.shows_a_problem(cell) else "") for cell in row))
     return shown
 
 
